@@ -1,0 +1,1 @@
+"""A Spark batch recommender that turns film plots and ratings into Delta tables."""

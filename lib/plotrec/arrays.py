@@ -1,0 +1,76 @@
+"""Named arrays as one Arrow IPC file: the form of blocks, of what is shipped to executors, and of stored models.
+
+The file has one row. Each column is one array, flattened into a list; a numeric column's `shape` metadata restores it.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Arrays = dict[str, Any]
+"""NumPy arrays for numbers, and Arrow arrays for strings."""
+
+
+def _write(arrays: Arrays, sink: pa.NativeFile) -> None:
+    fields, columns = [], []
+    for name, array in arrays.items():
+        if isinstance(array, pa.Array):
+            values, metadata = array, None
+        else:
+            values, metadata = pa.array(np.ravel(array)), {"shape": json.dumps(np.shape(array))}
+        columns.append(pa.LargeListArray.from_arrays([0, len(values)], values))
+        fields.append(pa.field(name, columns[-1].type, metadata=metadata))
+    batch = pa.record_batch(columns, schema=pa.schema(fields))
+    with pa.ipc.new_file(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+
+
+def encode(arrays: Arrays) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    _write(arrays, sink)
+    return sink.getvalue()
+
+
+def save(arrays: Arrays, path: Path) -> None:
+    with pa.OSFile(str(path), "wb") as sink:
+        _write(arrays, sink)
+
+
+def decode(source: Any) -> Arrays:
+    """Read-only views of the bytes in `source`."""
+    batch = pa.ipc.open_file(source).get_batch(0)
+    arrays = {}
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        values = column.values
+        if field.metadata:
+            values = values.to_numpy(zero_copy_only=False).reshape(json.loads(field.metadata[b"shape"]))
+        arrays[field.name] = values
+    return arrays
+
+
+def load(path: Path) -> Arrays:
+    """Map the file: only the parts that are read take memory, and only until the arrays are dropped."""
+    return decode(pa.memory_map(str(path)))
+
+
+def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
+    """Where each value stands in `among`, or -1."""
+    return pc.index_in(values, value_set=among).fill_null(-1).to_numpy()
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where runs of these lengths start, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def row_lists(matrix: np.ndarray) -> pa.ListArray:
+    return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], np.ravel(matrix))
+
+
+def row_sums(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The sum of each run `values[offsets[n]:offsets[n + 1]]`; none may be empty."""
+    return np.add.reduceat(values, offsets[:-1])

@@ -1,0 +1,39 @@
+"""Lists of films for a terminal."""
+
+import re
+
+from plotrec.query.lookups import Row, Similar
+
+_MOST_NAMESAKES = 5
+
+
+def _name(item: Row) -> str:
+    title = item["title"] or f"item {item['item_id']}"
+    dated = f"{title} ({item['year']})" if item["year"] and f"({item['year']})" not in title else title
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", dated)  # a title must not be able to drive the terminal
+
+
+def _print_list(rows: list[Row]) -> None:
+    width = max(len(_name(row)) for row in rows)
+    for row in rows:
+        print(f"{row['rank']:>4}  {_name(row):<{width}}  {row['score']:6.3f}  {row.get('source', '')}".rstrip())
+
+
+def print_similar(similar: Similar) -> None:
+    if not similar.by_space:
+        print(f"{_name(similar.item)} has no neighbours: it has neither usable text nor ratings.")
+    for space, rows in similar.by_space.items():
+        print(f"Like {_name(similar.item)}, by {space}")
+        _print_list(rows)
+    if similar.namesakes:
+        others = (f"{_name(item)} is --id {item['item_id']!r}" for item in similar.namesakes[:_MOST_NAMESAKES])
+        print(f"Other matches: {'; '.join(others)}")
+
+
+def print_recommendations(user_id: str, rows: list[Row]) -> None:
+    if not rows:
+        print("This release has no recommendations: it was built without ratings.")
+        return
+    is_known = rows[0]["source"] != "popularity"
+    print(f"For user {user_id}" if is_known else f"User {user_id} has no list, so these are the most liked")
+    _print_list(rows)

@@ -1,0 +1,94 @@
+"""The ingest stage: every input opened and checked, then read once."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+
+from plotrec.errors import InputError, MissingInputError
+from plotrec.ingest.catalogue import Catalogue, build_catalogue
+from plotrec.ingest.columns import Checked, Columns
+from plotrec.ingest.ratings import Ratings, RatingsSource, choose_columns, pack_ratings
+from plotrec.ingest.source import Opened, Source, blaming, open_source
+from plotrec.options import Options
+from plotrec.spark.workspace import Workspace
+
+
+class InputOptions(Options):
+    items: Source = Source()
+    ratings: RatingsSource = RatingsSource()
+    corpus: Source = Source()
+    pairs: Source = Source()
+    candidates: Source = Source()
+
+
+@dataclass(frozen=True)
+class OpenedInputs:
+    """Inputs that exist and have the right columns. Getting this far writes nothing."""
+
+    tables: dict[str, Checked]
+    explicit: bool
+    estimated_ratings: int
+
+
+@dataclass(frozen=True)
+class Inputs:
+    items: DataFrame | None
+    corpus: DataFrame | None
+    pairs: DataFrame | None
+    ratings: Ratings | None
+    catalogue: Catalogue
+    rows: dict[str, int]
+    fingerprints: dict[str, str]
+
+
+def _choose(name: str, opened: Opened) -> Columns:
+    columns = Columns(opened)
+    if name == "pairs":
+        columns.identifier("user_id")
+    if name == "corpus":
+        columns.text("plot")
+    else:
+        columns.identifier("item_id")
+    if name == "items":
+        columns.text("title")
+        columns.text("plot")
+        columns.year("year")
+        for attribute in ("genres", "director", "cast", "tags"):
+            columns.names(attribute)
+    return columns
+
+
+def open_inputs(spark: SparkSession, options: InputOptions) -> OpenedInputs:
+    tables, explicit, estimated_ratings = {}, False, 0
+    for name in InputOptions.model_fields:
+        source = getattr(options, name)
+        if not source.path:
+            continue
+        opened = open_source(spark, name, source)
+        if name == "ratings":
+            columns, explicit = choose_columns(opened, source.kind)
+            with blaming(opened.label):
+                estimated_ratings = opened.estimate_rows()
+        else:
+            columns = _choose(name, opened)
+        tables[name] = columns.checked()
+    if "pairs" in tables and not explicit:
+        raise InputError("pairs: predicting them needs explicit ratings")
+    return OpenedInputs(tables, explicit, estimated_ratings)
+
+
+def read_inputs(workspace: Workspace, opened: OpenedInputs) -> Inputs:
+    frames, rows, fingerprints, ratings = {}, {}, {}, None
+    for name, table in opened.tables.items():
+        with blaming(table.label):
+            if name == "ratings":
+                ratings = pack_ratings(workspace, table.frame, opened.estimated_ratings, opened.explicit)
+            else:
+                frames[name] = workspace.keep(table.frame)
+        rows[name], fingerprints[name] = table.verify()
+        if not rows[name] and name != "pairs":
+            raise MissingInputError(f"{table.label}: has no rows")
+    catalogue = build_catalogue(frames.get("items"), ratings, frames.get("candidates"))
+    return Inputs(
+        frames.get("items"), frames.get("corpus"), frames.get("pairs"), ratings, catalogue, rows, fingerprints
+    )

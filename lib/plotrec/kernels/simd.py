@@ -1,0 +1,164 @@
+"""A float32 vector register as a numba type.
+
+LLVM vectorises simple loops by itself, but will not keep a dozen running sums in registers, which is where the
+kernels get their speed. These operations are portable LLVM IR. `load`, `store` and `prefetch` take a C-contiguous
+float32 array and a flat position, and check no bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 8
+# The widest register, so that machines of one cluster agree on the shape of what they exchange.
+ROW_MULTIPLE = 16
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_REGISTER = ir.VectorType(_FLOAT, LANES)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+_vector = _VectorType()
+register_model(_VectorType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _REGISTER))
+
+
+def padded(width: int) -> int:
+    return -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
+
+
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """A float32 matrix whose rows are padded to whole registers and start on cache lines."""
+    size = rows * padded(width)
+    buffer = np.zeros(size + ROW_MULTIPLE, np.float32)
+    start = -(buffer.ctypes.data // 4) % ROW_MULTIPLE
+    return buffer[start : start + size].reshape(rows, padded(width))
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any], **flags: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, **flags)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _REGISTER.as_pointer())
+
+
+def _is_flat_float32(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (_vector(array, types.intp), generate) if _is_flat_float32(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return (types.void(array, types.intp, _vector), generate) if _is_flat_float32(array) else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(3), _INT(1)])
+
+    return (types.void(array, types.intp), generate) if _is_flat_float32(array) else None
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_REGISTER(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """The value in every lane."""
+    return _vector(types.float32), lambda context, builder, signature, arguments: _repeat(builder, arguments[0])
+
+
+@intrinsic
+def load_splat(_: Any, array: Any, position: Any) -> Any:
+    """One element of the array in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), _FLOAT.as_pointer())
+        return _repeat(builder, builder.load(address))
+
+    return (_vector(array, types.intp), generate) if _is_flat_float32(array) else None
+
+
+@intrinsic
+def fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left * right + addend."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _REGISTER, list(arguments))
+
+    return _vector(_vector, _vector, _vector), generate
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        return _call(builder, name, _FLOAT, [_FLOAT(-0.0), arguments[0]], fastmath=("reassoc",))
+
+    return types.float32(_vector), generate
+
+
+@intrinsic
+def at_least(_: Any, left: Any, right: Any) -> Any:
+    """An integer whose bit n is set where lane n of `left` is at least lane n of `right`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *arguments), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(_vector, _vector), generate
+
+
+@intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return _vector(_vector, _vector), generate
+
+
+def _define_operator(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(*arguments)
+
+        return _vector(_vector, _vector), generate
+
+    @overload(operation, strict=False)
+    def choose(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if left == right == _vector else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")

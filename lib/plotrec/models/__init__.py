@@ -1,0 +1,1 @@
+"""Recommenders, one a module, and the serving rules that they share."""

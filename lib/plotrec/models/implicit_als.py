@@ -1,0 +1,54 @@
+"""Implicit ALS (Hu, Koren and Volinsky 2008): every pair is pulled towards 0, and a liked one towards 1.
+
+    loss = sum over ratings of c (1 - x . y)^2 + sum over all pairs of (x . y)^2 + ridge (|x|^2 + |y|^2)
+
+The confidence c grows with liking, so a low rating pulls in next to nothing.
+"""
+
+from collections.abc import Generator
+
+import numpy as np
+import scipy.sparse
+from pydantic import Field
+
+from plotrec.models.factors import FactorModel, Feedback, Solving
+from plotrec.models.sweep import Entries, Side, alternate
+from plotrec.spark.rounds import Shard
+
+_POWER_STEPS = 3
+
+
+def _strongest_pattern(entries: Entries, items: int) -> Generator[np.ndarray, np.ndarray, float]:
+    """The largest singular value of the confidences. A ridge above it would shrink the whole model to zero."""
+    matrix = scipy.sparse.csr_array(
+        (entries.targets, entries.columns, entries.offsets), (len(entries.offsets) - 1, items)
+    )
+    direction, squared = np.full(items, items**-0.5, np.float32), 0.0
+    for _ in range(_POWER_STEPS):
+        image = yield matrix.T @ (matrix @ direction)
+        squared = float(np.linalg.norm(image))
+        direction = image / (squared or 1)
+    return squared**0.5
+
+
+class ImplicitAls(FactorModel):
+    rank: int = Field(64, ge=1, le=2048)
+    """The number of factors."""
+    iterations: int = Field(10, ge=1)
+    """Sweeps over users and items."""
+    confidence: float = Field(4, gt=0)
+    """The weight of a film that the user loved, where an unseen film has 1."""
+    regularisation: float = Field(0.2, gt=0)
+    """The ridge, as a share of the strongest pattern in the weighted ratings."""
+    steps: int = Field(3, ge=1)
+    """Conjugate-gradient steps in each half of a sweep."""
+
+    def solve(self, shard: Shard, feedback: Feedback, seed: int) -> Solving:
+        confidence = np.float32(self.confidence) * feedback.liking()
+        entries = Entries(feedback.offsets, feedback.items, confidence, confidence)
+        strongest = yield from _strongest_pattern(entries, len(feedback.item_counts))
+        ridge = self.regularisation * strongest
+        users = Side.zeros(np.full(len(feedback.offsets) - 1, ridge), self.rank)
+        items = Side.random(np.full(len(feedback.item_counts), ridge), self.rank, seed)
+        yield from alternate(shard, entries, users, items, 1.0, self.iterations, self.steps)
+        return users.vectors[:, : self.rank], items.vectors[:, : self.rank]

@@ -1,0 +1,150 @@
+"""All settings of a run, from a TOML file, flags and KEY=VALUE pairs."""
+
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic.fields import FieldInfo
+
+from plotrec.errors import InputError
+from plotrec.ingest.inputs import InputOptions
+from plotrec.models.registry import ModelOptions
+from plotrec.options import Options
+from plotrec.search.topk import SearchOptions
+from plotrec.text.corpus import TextOptions
+from plotrec.vectors.registry import TASTE_SPACE, VectorOptions
+
+
+class ClusterOptions(Options):
+    shards: int | None = Field(None, ge=1, le=1024)
+    """The parts that training is split into. Unset: one for each core, and fewer for small input."""
+    port: int = Field(0, ge=0, le=65535)
+    """Where the driver listens for training tasks; 0 is any free port."""
+    work: str | None = None
+    """Scratch space that the driver and every executor can reach. Unset: inside `out`."""
+    jars: str | None = None
+    """A folder of Delta's jars, for a machine without a network. Unset: `PLOTREC_JARS`, or the cache."""
+    log: Path | None = None
+    """The file for Spark's own output. Unset: one for each run, in the cache folder."""
+
+
+class Settings(InputOptions):
+    out: str = Field(min_length=1)
+    """The folder of the published tables, on any Hadoop file system."""
+    summary: Path | None = None
+    """A file on the driver's disk for the run summary, as JSON."""
+    seed: int = Field(0, ge=0)
+    """The same seed, input and shard count give the same tables."""
+    top_k: int = Field(50, ge=1, le=10_000)
+    """The length of each list of neighbours or recommendations."""
+    text: TextOptions = TextOptions()
+    vectors: VectorOptions = VectorOptions()
+    models: ModelOptions = ModelOptions()
+    search: SearchOptions = SearchOptions()
+    cluster: ClusterOptions = ClusterOptions()
+    spark: dict[str, str] = {}
+    """Spark's own settings, without the leading `spark.`, as in `spark.driver.memory = "8g"`. Those given to
+    spark-submit win."""
+
+    @field_validator("spark", mode="before")
+    @classmethod
+    def _flatten(cls, given: Any) -> Any:
+        def leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
+            if not isinstance(value, dict):
+                yield name, value if isinstance(value, str) else json.dumps(value)
+                return
+            for key, inner in value.items():
+                yield from leaves(key if name == "spark" and key.startswith("spark.") else f"{name}.{key}", inner)
+
+        return dict(leaves("spark", given)) if isinstance(given, dict) else given
+
+    def for_the_record(self) -> dict[str, Any]:
+        """What a release keeps. Spark's settings are left out because they hold credentials."""
+        return json.loads(without_passwords(self.model_dump_json(exclude={"spark"})))
+
+
+def without_passwords(text: str) -> str:
+    return re.sub(r'(?<=://)[^/@\s"]*:[^@\s"]*@', "", text)
+
+
+def all_fields(options: type[Options] = Settings, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in options.model_fields.items():
+        if isinstance(field.default, Options):
+            yield from all_fields(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
+    # Spark has keys that extend other keys, so they cannot be nested.
+    *parents, last = key.split(".", 1 if key.startswith("spark.") else -1)
+    for parent in parents:
+        tree = tree.setdefault(parent, {})
+        if not isinstance(tree, dict):
+            raise InputError(f"setting {key}: {parent} is already set to a single value")
+    tree[last] = value
+
+
+def _parse_assignment(assignment: str) -> tuple[str, Any]:
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--set {assignment}: write it as KEY=VALUE")
+    try:
+        return key.strip(), tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), text  # a string whose quotes the shell took
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    key, value = ".".join(map(str, first["loc"])), first["input"]
+    if first["type"] == "extra_forbidden":
+        while isinstance(value, dict) and value:
+            inner, value = next(iter(value.items()))
+            key += f".{inner}"
+        near = difflib.get_close_matches(key, [name for name, _ in all_fields()], n=1, cutoff=0.75)
+        return f"unknown setting {key}" + (f"; did you mean {near[0]}?" if near else "")
+    if first["type"] == "missing":
+        return f"setting {key} is needed: give --{key}"
+    if first["type"] == "model_type":
+        inner = next(name for name, _ in all_fields() if name.startswith(f"{key}."))
+        return f"setting {key} is a group: set one of its members, such as {inner}"
+    return f"setting {key} = {value!r}: {first['msg'].removeprefix('Value error, ')}"
+
+
+def _check_together(settings: Settings) -> None:
+    if not settings.items.path and not settings.ratings.path:
+        raise InputError("nothing to learn from: give --items, --ratings or both")
+    for name in ("pairs", "candidates"):
+        if getattr(settings, name).path and not settings.ratings.path:
+            raise InputError(f"{name}: needs --ratings")
+    if settings.corpus.path and not settings.items.path:
+        raise InputError("corpus: needs --items")
+    for space in settings.vectors.spaces or []:
+        needed = "ratings" if space == TASTE_SPACE else "items"
+        if not getattr(settings, needed).path:
+            raise InputError(f"setting vectors.spaces: {space} needs --{needed}")
+    if settings.summary and settings.summary.is_dir():
+        raise InputError(f"summary {settings.summary}: is a folder, not a file")
+
+
+def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Sequence[str] = ()) -> Settings:
+    """`flags` that are not None override the file, and `assignments` override both."""
+    try:
+        tree = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"config {config}: {getattr(error, 'strerror', error)}") from None
+    for key, value in [*flags.items(), *map(_parse_assignment, assignments)]:
+        if value is not None:
+            _assign(tree, key, value)
+    try:
+        settings = Settings.model_validate(tree)
+    except ValidationError as error:
+        raise InputError(_explain(error)) from None
+    _check_together(settings)
+    return settings

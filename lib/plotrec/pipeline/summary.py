@@ -1,0 +1,39 @@
+"""The record of one attempt: what each stage took, and what was counted on the way."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from plotrec.progress import Progress
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+@dataclass
+class Stage:
+    seconds: float = 0
+    rows: int = 0
+    reused: bool = False
+
+
+@dataclass
+class Summary:
+    run_id: str
+    status: str = "running"
+    reason: str | None = None
+    stages: dict[str, Stage] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+    @contextmanager
+    def timed(self, name: str, progress: Progress) -> Iterator[Stage]:
+        stage, start = Stage(), time.perf_counter()
+        progress.stage_started(name)
+        yield stage
+        stage.seconds = round(time.perf_counter() - start, 3)
+        self.stages[name] = stage
+        progress.stage_finished(name, stage.seconds, stage.rows)

@@ -1,0 +1,1 @@
+"""Look-ups in a published release, with no Spark session."""

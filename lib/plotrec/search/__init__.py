@@ -1,0 +1,1 @@
+"""Blocked exact top-k, for neighbours and recommendations alike."""

@@ -1,0 +1,68 @@
+"""The one top-k: a block of queries against all candidates, which are read a block at a time."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from plotrec.arrays import Arrays, offsets_of
+from plotrec.kernels import topk
+from plotrec.options import Options
+from plotrec.search.metrics import Dot
+
+
+class SearchOptions(Options):
+    block_size: int = Field(16_384, ge=1)
+    """The most queries, and the most candidates, that a task holds at once. Results do not depend on it."""
+
+
+def whole_groups(queries: int) -> int:
+    """Queries are scored in groups; keeping groups whole keeps their rounding the same for any block size."""
+    return -(-queries // topk.GROUP) * topk.GROUP
+
+
+class Barred(NamedTuple):
+    """Query n may not be given `labels[offsets[n]:offsets[n + 1]]`, which ascend."""
+
+    offsets: np.ndarray
+    labels: np.ndarray
+
+
+class Ranking(NamedTuple):
+    """A row for each query, best first, with ties to the lower label. The label is -1 where candidates ran out."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+
+    def as_lists(self, **columns: pa.Array) -> pa.ListArray:
+        """A list of (rank, columns looked up by label, score) for each query."""
+        found = self.labels >= 0
+        ranks = np.nonzero(found)[1].astype(np.int32) + 1
+        values = [ranks, *(column.take(self.labels[found]) for column in columns.values()), self.scores[found]]
+        entries = pa.StructArray.from_arrays(values, ["rank", *columns, "score"])
+        return pa.ListArray.from_arrays(offsets_of(found.sum(axis=1)), entries)
+
+
+def top_k(
+    metric: Dot, rows: np.ndarray, barred: Barred, load: Callable[[], Arrays], k: int, block_size: int, home: int = -1
+) -> Ranking:
+    """Rank the candidates that `load` returns, as `rows` and `labels`, for each of these query rows.
+
+    `home` is where the queries themselves start among the candidates, if they are there.
+    """
+    count = len(load()["labels"])
+    heaps = np.full((len(rows), max(1, min(k, count))), topk.EMPTY)
+    queries, stops = metric.queries(rows), metric.stops(rows.shape[1])
+    barred_offsets, barred_labels = np.array(barred.offsets, np.int64), np.array(barred.labels, np.int32)
+    # Starting among the queries' own kind raises their floors early, and the floors do the pruning.
+    first = max(home, 0)
+    for low, high in ((first, count), (0, first)):
+        for start in range(low, high, block_size):
+            block, part = load(), slice(start, min(start + block_size, high))  # a new mapping frees the last block
+            candidates, labels = metric.candidates(block["rows"][part]), np.array(block["labels"][part], np.int32)
+            topk.scan(*queries, *candidates, labels, stops, barred_offsets, barred_labels, start == home, heaps)
+    heaps.sort(axis=1)
+    labels, products = topk.ranked(heaps)
+    return Ranking(labels, metric.similarities(rows, products))

@@ -1,0 +1,1 @@
+"""The session, the work area, blocks, and training in rounds."""

@@ -1,0 +1,96 @@
+"""Rows packed into blocks of arrays. Spark moves a block as one binary value."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from plotrec import arrays
+from plotrec.arrays import Arrays
+from plotrec.spark.tasks import Batches, run_tasks
+from plotrec.spark.workspace import Layout, Workspace
+
+SCHEMA = "block int, data binary"
+_FILE_OPTIONS = {
+    "maxRecordsPerFile": "1",
+    "compression": "none",
+    "parquet.enable.dictionary": "false",
+    "parquet.column.statistics.enabled": "false",
+}
+
+
+def block_row(number: int, content: Arrays) -> pa.RecordBatch:
+    data = arrays.encode(content)
+    offsets = pa.array([0, data.size], pa.int32()).buffers()[1]
+    column = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, data])
+    return pa.record_batch({"block": pa.array([number], pa.int32()), "data": column})
+
+
+def read_blocks(batches: Batches) -> Iterator[tuple[int, Arrays]]:
+    for batch in batches:
+        for number, data in zip(batch["block"].to_pylist(), batch["data"], strict=True):
+            yield number, arrays.decode(data.as_buffer())
+
+
+def route(frame: DataFrame, partition: Column, partitions: int) -> DataFrame:
+    """Send each row to exactly the partition named, by finding a key that Spark hashes there."""
+    keys = F.sequence(F.lit(0), F.lit(40 * partitions))
+    key = F.filter(keys, lambda key: F.pmod(F.hash(key), F.lit(partitions)) == partition)[0]
+    return frame.repartition(partitions, key)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    frame: DataFrame
+    layout: Layout
+
+    @classmethod
+    def pack(cls, rows: DataFrame, key: Column, layout: Layout, pack: Callable[[pa.Table], Arrays]) -> "Blocks":
+        """One block for each hash bucket of `key`. Rows arrive in no set order."""
+        schema = to_arrow_schema(rows.schema)
+
+        def task(number: int, batches: Batches) -> Batches:
+            parts = list(batches)
+            yield block_row(number, pack(pa.Table.from_batches(parts) if parts else schema.empty_table()))
+
+        return cls(run_tasks(rows.repartition(layout.blocks, key), task, SCHEMA), layout)
+
+    def kept(self, workspace: Workspace) -> "Blocks":
+        return Blocks(workspace.keep(self.frame, **_FILE_OPTIONS), self.layout)
+
+    def map(self, change: Callable[[Arrays], Arrays]) -> "Blocks":
+        def task(_: int, batches: Batches) -> Batches:
+            return (block_row(number, change(block)) for number, block in read_blocks(batches))
+
+        return Blocks(run_tasks(self.frame, task, SCHEMA), self.layout)
+
+    def merge(self, other: "Blocks") -> "Blocks":
+        """Blocks with the arrays of both sides, which must have one layout and no name in common."""
+
+        def task(_: int, batches: Batches) -> Batches:
+            merged: dict[int, Arrays] = defaultdict(dict)
+            for number, block in read_blocks(batches):
+                merged[number].update(block)
+            return (block_row(number, block) for number, block in merged.items())
+
+        together = route(self.frame.union(other.frame), F.col("block"), self.layout.blocks)
+        return Blocks(run_tasks(together, task, SCHEMA), self.layout)
+
+    def rows(self, unpack: Callable[[Arrays], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
+        def task(_: int, batches: Batches) -> Batches:
+            for _, block in read_blocks(batches):
+                yield from unpack(block)
+
+        return run_tasks(self.frame, task, schema)
+
+    def collect(self, workspace: Workspace) -> Iterator[Arrays]:
+        """Bring the blocks to the driver a few partitions at a time, so that its JVM needs little memory."""
+        partitions = self.frame.rdd
+        numbers, wave = range(partitions.getNumPartitions()), min(workspace.cores, 4)
+        for start in numbers[::wave]:
+            for row in workspace.spark.sparkContext.runJob(partitions, iter, numbers[start : start + wave]):
+                yield arrays.decode(pa.py_buffer(row.data))

@@ -1,0 +1,84 @@
+"""The jars that Spark needs beside its own: fetched from Maven Central once, then cached."""
+
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from plotrec.errors import ClusterError, InputError
+from plotrec.spark.java import java_home
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "plotrec"
+
+
+def spark_home() -> Path:
+    from pyspark.find_spark_home import _find_spark_home
+
+    return Path(_find_spark_home())
+
+
+def delta_coordinate() -> str:
+    # The artefact without a Spark suffix follows Delta's newest Spark, which need not be ours.
+    spark_line = ".".join(version("pyspark").split(".")[:2])
+    return f"io.delta:delta-spark_{spark_line}_2.13:{version('delta-spark')}"
+
+
+def nlp_coordinate() -> str:
+    flavour = {"aarch64": "-aarch64", "arm64": "-silicon"}.get(platform.machine(), "")
+    try:
+        return f"com.johnsnowlabs.nlp:spark-nlp{flavour}_2.13:{version('spark-nlp')}"
+    except PackageNotFoundError:
+        raise InputError('Spark NLP is not installed: run pip install ".[nlp]" in the checkout') from None
+
+
+def _fetch(coordinate: str, folder: Path) -> None:
+    """Run Spark's resolver, and keep what Spark does not ship. The folder appears whole or not at all."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    shipped = {jar.name.rsplit("-", 1)[0] for jar in (spark_home() / "jars").glob("*.jar")}
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+        scratch = Path(name)
+        (scratch / "nothing.py").touch()
+        command = [spark_home() / "bin" / "spark-submit", "--master", "local", "--packages", coordinate]
+        command += ["--conf", f"spark.jars.ivy={scratch}", scratch / "nothing.py"]
+        result = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | {"JAVA_HOME": str(java_home())}
+        )
+        if result.returncode:
+            log = folder.with_name(folder.name + ".log")
+            log.write_text(result.stdout + result.stderr)
+            raise ClusterError(
+                f"cannot fetch {coordinate} (see {log}); without a network, set PLOTREC_JARS to a folder"
+            )
+        for jar in (scratch / "jars").glob("*.jar"):
+            if jar.name.split("_", 1)[1].rsplit("-", 1)[0] in shipped:  # the resolver names them group_artefact-version
+                jar.unlink()
+        try:
+            (scratch / "jars").rename(folder)
+        except OSError:
+            if not folder.is_dir():  # if it is, another process got there first
+                raise
+
+
+def find_jars(named_folder: str | None = None, nlp: bool = False) -> list[Path]:
+    """Every jar in the named folder (or PLOTREC_JARS); without one, the cached jars, fetched if need be."""
+    if named_folder := named_folder or os.environ.get("PLOTREC_JARS"):
+        if jars := sorted(Path(named_folder).expanduser().resolve().glob("*.jar")):
+            return jars
+        raise InputError(f"no jars in {named_folder}: fill it with `plotrec jars --copy-to` where there is a network")
+    jars = []
+    for coordinate in [delta_coordinate(), *([nlp_coordinate()] if nlp else [])]:
+        folder = cache_folder() / "jars" / coordinate.replace(":", "_")
+        if not folder.is_dir():
+            _fetch(coordinate, folder)
+        jars += sorted(folder.glob("*.jar"))
+    return jars
+
+
+def copy_jars(jars: list[Path], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    return [Path(shutil.copy(jar, folder)) for jar in jars]

@@ -1,0 +1,90 @@
+"""The Spark session. Whatever spark-submit, spark-defaults.conf or the user has set stays as it is."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from plotrec.errors import InputError
+from plotrec.spark.jars import find_jars
+from plotrec.spark.java import java_home
+
+_DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+_DEFAULTS = {
+    "spark.app.name": "plotrec",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.javaCharsets": "true",
+    "spark.ui.showConsoleProgress": "false",
+    # Delta's default of 50 tasks costs seconds a commit, and these tables have few files.
+    "spark.databricks.delta.snapshotPartitions": "1",
+    # Python would otherwise get one core's worth of whatever thread counts the machine's environment names.
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+}
+_LOCAL_DEFAULTS = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+}
+
+
+@contextmanager
+def _output_to(log: Path) -> Iterator[None]:
+    """Processes started inside this block write to the log for as long as they live."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    sys.stdout.flush()
+    try:
+        with log.open("ab") as file:
+            for descriptor in saved:
+                os.dup2(file.fileno(), descriptor)
+        yield
+    finally:
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+def _launch(given: Mapping[str, str], jars: list[Path], log: Path) -> None:
+    # Both variables rank below any setting, unlike their --conf equivalents.
+    os.environ.setdefault("SPARK_DRIVER_MEMORY", "3g")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    class_path = [os.environ.get("SPARK_DIST_CLASSPATH"), *map(str, jars)]
+    os.environ["SPARK_DIST_CLASSPATH"] = os.pathsep.join(filter(None, class_path))
+    os.environ["JAVA_HOME"] = str(java_home())
+    with _output_to(log):
+        SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(given.items())))
+
+
+def _append(conf: SparkConf, key: str, values: list[str]) -> None:
+    conf.set(key, ",".join(dict.fromkeys(filter(None, [*conf.get(key, "").split(","), *values]))))
+
+
+def is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def start_session(given: Mapping[str, str], jars_folder: str | None, log: Path) -> SparkSession:
+    """Join spark-submit's JVM, or start one that logs to `log`. `given` are the user's own Spark settings."""
+    if session := SparkSession.getActiveSession():
+        return session
+    jars = [] if is_submitted() else find_jars(jars_folder)
+    if is_submitted():
+        SparkContext._ensure_initialized()
+    else:
+        _launch(given, jars, log)
+    conf = SparkConf()
+    is_local = conf.get("spark.master", "local").split("[")[0] == "local"
+    for key, value in (_DEFAULTS | (_LOCAL_DEFAULTS if is_local else {}) | dict(given)).items():
+        conf.setIfMissing(key, value)
+    _append(conf, "spark.sql.extensions", [_DELTA_EXTENSION])
+    if jars and not is_local:
+        _append(conf, "spark.jars", [jar.as_uri() for jar in jars])
+    session = SparkSession.builder.config(conf=conf).getOrCreate()
+    if not session.sparkContext._jvm.org.apache.spark.util.Utils.classIsLoadable(_DELTA_EXTENSION):  # type: ignore[union-attr]
+        raise InputError("Delta's jars are not on Spark's class path: use scripts/submit.sh, or --jars $(plotrec jars)")
+    return session

@@ -1,0 +1,46 @@
+"""Running Python on executors: Arrow batches in, Arrow batches out."""
+
+import gc
+import sys
+import zipimport
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
+
+Batches = Iterator[pa.RecordBatch]
+
+
+def _shorten_next_task() -> None:
+    """Take two fixed costs out of a reused worker, which together are most of an empty stage's time."""
+    # Before each task PySpark has every cached zip importer read its archive's index again.
+    for path, finder in list(sys.path_importer_cache.items()):
+        if isinstance(finder, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+    # After each task it collects garbage, walking all of numba and pandas.
+    if not gc.get_freeze_count():
+        gc.freeze()
+
+
+def run_tasks(frame: DataFrame, task: Callable[[int, Batches], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
+    """Call `task(partition number, batches)` once for each partition, empty ones too."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        context = TaskContext.get()
+        assert context
+        batches = iter(batches)
+        yield from task(context.partitionId(), batches)
+        deque(batches, maxlen=0)  # a worker that leaves input unread is not reused
+        _shorten_next_task()
+        pa.default_memory_pool().release_unused()
+
+    return frame.mapInArrow(run, schema)
+
+
+def run_numbered(
+    spark: SparkSession, count: int, task: Callable[[int], Iterable[pa.RecordBatch]], schema: str
+) -> DataFrame:
+    """Call `task(0)` to `task(count - 1)`, each as a Spark task of its own."""
+    return run_tasks(spark.range(count, numPartitions=count), lambda number, _: task(number), schema)

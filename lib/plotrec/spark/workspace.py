@@ -1,0 +1,63 @@
+"""What the stages of one run share: the session, scratch space, and the way to reach executors."""
+
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pyspark import SparkFiles
+from pyspark.sql import DataFrame, SparkSession
+
+from plotrec import arrays
+from plotrec.arrays import Arrays
+from plotrec.progress import Progress
+from plotrec.spark.files import Location
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """Arrays that Spark has copied to each executor's disk. Tasks map them, so a machine holds them once."""
+
+    name: str
+
+    def load(self) -> Arrays:
+        return arrays.load(Path(SparkFiles.get(self.name)))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How data is cut up: a block is what a task holds at once, and block n belongs to training shard n % shards."""
+
+    blocks: int
+    shards: int
+
+
+@dataclass(frozen=True)
+class Workspace:
+    spark: SparkSession
+    folder: Location
+    seed: int = 0
+    shards: int | None = None
+    port: int = 0
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def cores(self) -> int:
+        context = self.spark.sparkContext
+        return max(1, context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")))
+
+    def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = 64) -> Layout:
+        shards = self.shards or max(1, min(size // smallest_shard, self.cores, most_shards))
+        return Layout(shards * max(1, -(-size // (shards * largest_block))), shards)
+
+    def keep(self, frame: DataFrame, **options: str) -> DataFrame:
+        """Compute the rows now and put them where losing an executor cannot lose them."""
+        folder = self.folder / uuid.uuid4().hex
+        frame.write.options(**options).parquet(folder.uri)
+        return self.spark.read.schema(frame.schema).parquet(folder.literal)
+
+    def ship(self, content: Arrays) -> Shipped:
+        # Spark serves the file to any later executor too, so it goes in the folder that lasts as long as the session.
+        path = Path(self.spark.sparkContext._temp_dir) / f"{uuid.uuid4().hex}.arrow"
+        arrays.save(content, path)
+        self.spark.sparkContext.addFile(path.as_uri())
+        return Shipped(path.name)

@@ -1,0 +1,33 @@
+"""The published tables and the names of what is stored beside them."""
+
+from plotrec.errors import InputError
+
+FORMAT_VERSION = 1
+PRIVATE_FOLDER = "_plotrec"
+
+RESULT_TABLES = {
+    "neighbours": "item_id string, space string, metric string, rank int, neighbour_id string, score float",
+    "recommendations": "user_id string, rank int, item_id string, score float, source string",
+    "predictions": "user_id string, item_id string, prediction double, source string",
+    "item_vectors": "item_id string, space string, vector array<float>",
+    "items": "item_id string, title string, year int, genres array<string>, director array<string>, "
+    "cast array<string>, tags array<string>, rating_count long",
+    "popular": "rank int, item_id string, score float",
+}
+"""Each holds one run, whose `run_id` is a further column."""
+
+LOG_TABLES = {
+    "releases": "run_id string, published_at timestamp, format_version int, settings string, "
+    "input_fingerprints map<string, string>, metrics map<string, double>, models map<string, string>, "
+    "table_versions map<string, long>",
+    "runs": "run_id string, started_at timestamp, finished_at timestamp, status string, reason string, "
+    "retry_may_help boolean, summary string",
+}
+"""Each gains a row at a time."""
+
+
+def require_known_format(found: int, where: object) -> None:
+    if found > FORMAT_VERSION:
+        raise InputError(
+            f"{where} has format version {found}; this plotrec knows up to {FORMAT_VERSION}, so upgrade it"
+        )

@@ -1,0 +1,84 @@
+"""The tokens stage: every plot as stems, in blocks, and the vocabulary over them."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import Stemmer
+from pydantic import Field, field_validator
+from pyspark.errors import IllegalArgumentException
+from pyspark.ml.feature import StopWordsRemover
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from plotrec.arrays import Arrays
+from plotrec.options import Options
+from plotrec.spark.blocks import Blocks
+from plotrec.spark.workspace import Shipped, Workspace
+from plotrec.text.tokens import Tokeniser
+from plotrec.text.vocabulary import build_vocabulary
+
+_SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES = 500_000, 32_000_000
+_MOST_SHARDS = 8  # word vectors lose a little quality with each further replica
+_NEVER_TOO_COMMON = 20  # in a handful of texts, a share says nothing about a word
+
+
+class TextOptions(Options):
+    language: str = "english"
+    """The Snowball stemmer to use, and its stop words where Spark has a list for the language."""
+    stem: bool = True
+    """Reduce words to their stems."""
+    stop_words: list[str] = []
+    """Words to drop besides the language's own."""
+    min_texts: int = Field(2, ge=1)
+    """Drop stems that are in fewer texts than this."""
+    max_share: float = Field(0.5, gt=0, le=1)
+    """Drop stems that are in more than this share of the texts, and in more than 20 of them."""
+    max_terms: int = Field(200_000, ge=1)
+    """Keep at most this many stems, the most frequent."""
+
+    @field_validator("language")
+    @classmethod
+    def _has_stemmer(cls, language: str) -> str:
+        if language not in Stemmer.algorithms():
+            raise ValueError(f"choose from {', '.join(Stemmer.algorithms())}")
+        return language
+
+    def tokeniser(self) -> Tokeniser:
+        try:
+            usual = StopWordsRemover.loadDefaultStopWords(self.language)
+        except IllegalArgumentException:  # Spark has lists for fewer languages than Snowball has stemmers
+            usual = []
+        return Tokeniser(self.language, (*usual, *(word.lower() for word in self.stop_words)), self.stem)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    tokens: Blocks
+    """What `Tokeniser` returns, and `item_ids`, which is null for a text that is only there to train on."""
+    text_count: int
+    tokeniser: Tokeniser
+    vocabulary: Arrays
+    shipped_vocabulary: Shipped
+
+    @property
+    def token_count(self) -> int:
+        return int(self.vocabulary["counts"].sum())
+
+
+def tokenise(workspace: Workspace, texts: DataFrame, options: TextOptions) -> Corpus:
+    """`texts` has `item_id` and `plot`."""
+    texts = texts.select("item_id", "plot").where(F.col("plot").isNotNull())
+    count, size = texts.agg(F.count("*"), F.sum(F.octet_length("plot"))).collect()[0]
+    layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, _MOST_SHARDS)
+    tokeniser = options.tokeniser()
+
+    def pack(table: pa.Table) -> Arrays:
+        table = table.sort_by([("shuffle", "ascending"), ("item_id", "ascending")])
+        return tokeniser(table["plot"].combine_chunks()) | {"item_ids": table["item_id"].combine_chunks()}
+
+    # Files are often sorted by source or date, which gradient descent would learn as drift.
+    shuffled = texts.withColumn("shuffle", F.xxhash64("item_id", "plot"))
+    tokens = Blocks.pack(shuffled, F.col("shuffle"), layout, pack).kept(workspace)
+    most_texts = max(int(options.max_share * count), _NEVER_TOO_COMMON)
+    vocabulary = build_vocabulary(tokens, options.min_texts, most_texts, options.max_terms)
+    return Corpus(tokens, count, tokeniser, vocabulary, workspace.ship(vocabulary))

@@ -1,0 +1,95 @@
+"""Plots as the mean of their word vectors.
+
+Each shard trains its own copy of the vectors, and the copies are merged often: the more frequent a word, the more
+often. No threads share weights, so a run repeats exactly.
+"""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from plotrec.arrays import Arrays
+from plotrec.kernels import word2vec
+from plotrec.kernels.documents import weighted_means
+from plotrec.kernels.random import stream
+from plotrec.kernels.simd import aligned_zeros
+from plotrec.spark.rounds import Outcome, Rounds, Shard, train
+from plotrec.spark.workspace import Workspace
+from plotrec.text.corpus import Corpus
+from plotrec.text.vocabulary import Documents
+from plotrec.vectors.replica import Replica
+from plotrec.vectors.space import TextSpace
+
+_NOISE_TABLE = 1 << 20
+_FEWEST_TOKENS_SEEN, _EPOCH_RANGE = 10_000_000, (3, 30)
+_FEWEST_ROUNDS = 30
+_ROUND_TOKENS = 100_000
+
+
+class Word2Vec(TextSpace):
+    metric = "cosine"
+
+    method: Literal["skipgram", "cbow"] = "skipgram"
+    """Predict a word from each neighbour, or from their mean."""
+    dimensions: int = Field(300, ge=2, le=4096)
+    """The length of a vector."""
+    window: int = Field(8, ge=1, le=100)
+    """The farthest that a context word can be, after stop words are dropped."""
+    negatives: int = Field(5, ge=1, le=100)
+    """Noise words for each window."""
+    epochs: int | None = Field(None, ge=1)
+    """Passes over the corpus. Unset: 3, and up to 30 for a corpus too small to learn from in 3."""
+    learning_rate: float = Field(0.025, gt=0, le=0.1)
+    """The first step size, which falls to zero in a straight line."""
+    subsample: float = Field(1e-3, gt=0)
+    """Words that are more than about this share of the corpus are thinned out."""
+    weighting: Literal["idf", "none"] = "idf"
+    """How much each word counts towards an item's mean."""
+    centre: bool = True
+    """Subtract the corpus's mean vector, which every plot otherwise leans towards."""
+
+    def fit(self, workspace: Workspace, corpus: Corpus) -> Arrays:
+        vocabulary, seed = corpus.shipped_vocabulary, workspace.seed
+        trained, _ = train(workspace, corpus.tokens, lambda shard: self._train(shard, vocabulary.load(), seed))
+        texts, vectors = corpus.vocabulary["texts"], trained["word_vectors"]
+        idf = np.log((1 + corpus.text_count) / texts)
+        weights = (idf if self.weighting == "idf" else np.ones(len(texts))).astype(np.float32)
+        shares = (weights * texts / (weights @ texts)).astype(np.float32)
+        return {"word_vectors": vectors, "weights": weights, "centre": shares @ vectors * self.centre}
+
+    def embed(self, model: Arrays, documents: Documents) -> np.ndarray:
+        return weighted_means(*documents, model["word_vectors"], model["weights"]) - model["centre"]
+
+    def _train(self, shard: Shard, vocabulary: Arrays, seed: int) -> Rounds:
+        offsets, words = Documents.from_tokens(shard.blocks, vocabulary["terms"])
+        counts = vocabulary["counts"]
+        tokens, size = int(counts.sum()), len(counts)
+        epochs = self.epochs or int(np.clip(_FEWEST_TOKENS_SEEN // tokens, *_EPOCH_RANGE))
+        slices = max(-(-tokens // _ROUND_TOKENS), -(-_FEWEST_ROUNDS // epochs))
+        cuts = np.searchsorted(offsets, np.linspace(0, len(words), slices + 1))
+
+        relative = counts / (self.subsample * tokens)
+        keep = np.minimum((np.sqrt(relative) + 1) / relative, 1).astype(np.float32)
+        noise_share = counts**0.75 / (counts**0.75).sum()
+        noise = np.searchsorted(np.cumsum(noise_share), (np.arange(_NOISE_TABLE) + 0.5) / _NOISE_TABLE).astype(np.int32)
+        uses = counts * keep / slices
+        start = aligned_zeros(size, self.dimensions)
+        start[:, : self.dimensions] = (
+            np.random.default_rng(seed).uniform(-1, 1, (size, self.dimensions)) / self.dimensions
+        )
+        inputs = Replica(start, uses, shard.count)
+        outputs = Replica(aligned_zeros(size, self.dimensions), uses, shard.count)
+
+        rounds = epochs * slices
+        for number in range(rounds):
+            rate = self.learning_rate * (1 - (number + 0.5) / rounds)
+            first, last = cuts[number % slices], cuts[number % slices + 1]
+            word2vec.train(
+                offsets[first : last + 1], words, inputs.rows, outputs.rows, keep, noise, self.window, self.negatives,
+                self.method == "cbow", rate, stream(seed, shard.number, number),
+            )  # fmt: skip
+            for replica in (inputs, outputs):
+                yield from replica.merge(number + 1, rounds)
+            shard.advanced((number + 1) / rounds)
+        return Outcome({"word_vectors": inputs.rows[:, : self.dimensions]})
