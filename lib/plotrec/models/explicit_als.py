@@ -16,9 +16,9 @@ class ExplicitAls(FactorModel):
     """The number of factors, besides the biases."""
     iterations: int = Field(15, ge=1)
     """Sweeps over users and items."""
-    regularisation: float = Field(10, gt=0)
+    regularisation: float = Field(8, gt=0)
     """The ridge on each user and item."""
-    regularisation_per_rating: float = Field(0.03, ge=0)
+    regularisation_per_rating: float = Field(0.035, ge=0)
     """What each of its ratings adds to a user's or item's ridge."""
     steps: int = Field(4, ge=1)
     """Conjugate-gradient steps in each half of a sweep."""

@@ -36,19 +36,25 @@ class ImplicitAls(FactorModel):
     """The number of factors."""
     iterations: int = Field(10, ge=1)
     """Sweeps over users and items."""
-    confidence: float = Field(4, gt=0)
+    confidence: float = Field(10, gt=0)
     """The weight of a film that the user loved, where an unseen film has 1."""
-    regularisation: float = Field(0.2, gt=0)
-    """The ridge, as a share of the strongest pattern in the weighted ratings."""
+    regularisation: float = Field(0.55, gt=0)
+    """The ridge, as a multiple of the strongest pattern that random ratings would show."""
     steps: int = Field(3, ge=1)
     """Conjugate-gradient steps in each half of a sweep."""
 
     def solve(self, shard: Shard, feedback: Feedback, seed: int) -> Solving:
         confidence = np.float32(self.confidence) * feedback.liking()
         entries = Entries(feedback.offsets, feedback.items, confidence, confidence)
-        strongest = yield from _strongest_pattern(entries, len(feedback.item_counts))
-        ridge = self.regularisation * strongest
+        ridge = yield from self._ridge(entries, len(feedback.item_counts))
         users = Side.zeros(np.full(len(feedback.offsets) - 1, ridge), self.rank)
         items = Side.random(np.full(len(feedback.item_counts), ridge), self.rank, seed)
         yield from alternate(shard, entries, users, items, 1.0, self.iterations, self.steps)
         return users.vectors[:, : self.rank], items.vectors[:, : self.rank]
+
+    def _ridge(self, entries: Entries, items: int) -> Generator[np.ndarray, np.ndarray, float]:
+        """A ridge removes the patterns weaker than itself, so it is set by how strong chance alone would make one."""
+        users, energy = yield np.array([len(entries.offsets) - 1, np.square(entries.targets).sum(dtype=np.float64)])
+        by_chance = (energy / users) ** 0.5 + (energy / items) ** 0.5
+        strongest = yield from _strongest_pattern(entries, items)
+        return self.regularisation * min(by_chance, strongest / 3) or 1.0

@@ -33,3 +33,10 @@ def java_home() -> Path:
         "Spark needs Java 17 or 21: install it (apt install openjdk-17-jre-headless, or brew install openjdk@17), "
         "or point JAVA_HOME at it"
     )
+
+
+if __name__ == "__main__":  # set-up asks whether it has to provide a runtime
+    try:
+        java_home()
+    except PlotrecError as error:
+        sys.exit(str(error))

@@ -3,11 +3,10 @@
 from collections.abc import Generator
 
 import numpy as np
-import os
 
-_MERGE_AFTER_USES = float(os.environ.get("U", 50))
+_MERGE_AFTER_USES = 50
 _LONGEST_PERIOD = 64
-_S = float(os.environ.get("S", 1))
+_OVERSHOOT = 1.5  # gradient descent stays stable below 2
 _ROWS_AT_ONCE = 1024
 
 
@@ -29,7 +28,8 @@ class Replica:
         """Exchange the changes to the rows that are due.
 
         Summing the shards' changes overshoots where they all made the same one, and averaging them throws work away
-        where they did not. So, like Adasum (Maleki et al. 2021), orthogonal changes add up and equal ones average.
+        where they did not. So, like Adasum (Maleki et al. 2021), orthogonal changes add up, and equal ones count
+        little more than once.
         """
         if self._shards == 1:
             return
@@ -40,7 +40,7 @@ class Replica:
             rows -= agreed
             apart = (yield _squared_lengths(rows)).copy()
             summed = yield rows
-            scale = np.minimum(_S * apart / np.maximum(_squared_lengths(summed), 1e-30), 1)
+            scale = np.minimum(_OVERSHOOT * apart / np.maximum(_squared_lengths(summed), 1e-30), 1)
             np.multiply(summed, scale[:, None], out=rows)
             agreed += rows
             rows[:] = agreed

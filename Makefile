@@ -1,0 +1,38 @@
+PYTHON ?= python3
+EXTRAS ?= test
+BIN := .venv/bin
+# Named for the extras, so that asking for more installs them.
+comma := ,
+STAMP := .venv/ready-$(subst $(comma),-,$(EXTRAS))
+
+.PHONY: setup demo test lint bench docs
+
+setup: $(STAMP)
+
+$(STAMP): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("plotrec needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	scripts/provide_java.sh .venv
+	$(BIN)/plotrec jars >/dev/null
+	@touch $@
+
+demo: setup
+	$(BIN)/plotrec demo
+
+test: setup
+	$(BIN)/pytest
+
+lint:
+	@$(MAKE) --silent setup EXTRAS=lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench:
+	@$(MAKE) --silent setup EXTRAS=bench
+	$(BIN)/python benchmarks/speed.py
+
+docs: setup
+	$(BIN)/python scripts/settings_page.py >docs/settings.md

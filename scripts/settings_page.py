@@ -1,0 +1,34 @@
+"""Print docs/settings.md from the settings classes."""
+
+import json
+
+from plotrec.pipeline.settings import all_fields
+
+INTRODUCTION = """\
+# Settings
+
+`make docs` writes this page from the code.
+
+A setting comes from the TOML file, then from a flag, then from `--set KEY=VALUE`; the last wins. `--items PATH` is
+`items.path`, and likewise the other inputs. Relative paths start at the working folder.
+
+`ratings`, `corpus`, `pairs` and `candidates` have the same settings as `items`.
+
+| Setting | Default | Meaning |
+|---|---|---|"""
+
+
+def page() -> str:
+    lines, fields = [INTRODUCTION], dict(all_fields())
+    for name, field in fields.items():
+        group, _, member = name.partition(".")
+        if group != "items" and f"items.{member}" in fields:
+            continue
+        default = "needed" if field.is_required() else "" if field.default is None else f"`{json.dumps(field.default)}`"
+        meaning = " ".join((field.description or "").split()).replace("|", r"\|")
+        lines.append(f"| `{name}` | {default} | {meaning} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(page())

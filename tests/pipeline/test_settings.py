@@ -1,0 +1,67 @@
+import json
+import runpy
+
+import pytest
+from support import ROOT
+
+from plotrec.errors import InputError
+from plotrec.pipeline.settings import load_settings
+
+FLAGS = {"out": "o", "items.path": "i.csv"}
+
+
+def test_assignments_override_flags_which_override_the_file(tmp_path):
+    (tmp_path / "c.toml").write_text(
+        'out = "file"\nseed = 3\ntop_k = 4\n[ratings]\npath = "r"\n[spark]\ndriver.cores = 2'
+    )
+    assignments = [
+        "top_k=7",
+        "ratings.kind=implicit",
+        'vectors.spaces=["lda"]',
+        "spark.speculation=true",
+        "spark.speculation.quantile=0.9",
+    ]
+    settings = load_settings(tmp_path / "c.toml", FLAGS | {"ratings.path": None}, assignments)
+    assert (settings.out, settings.seed, settings.top_k) == ("o", 3, 7)
+    assert (settings.ratings.path, settings.ratings.kind, settings.vectors.chosen) == ("r", "implicit", ["lda"])
+    assert settings.spark == {
+        "spark.driver.cores": "2",
+        "spark.speculation": "true",
+        "spark.speculation.quantile": "0.9",
+    }
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("topk=5", "unknown setting topk; did you mean top_k"),
+        ("vector.lda.topics=5", "unknown setting vector.lda.topics; did you mean vectors.lda.topics"),
+        ("top_k=0", "top_k = 0"),
+        ("top_k", "KEY=VALUE"),
+        ("ratings=r.csv", "such as ratings.path"),
+        ("text.language=klingon", "choose from .*english"),
+        ('vectors.spaces=["nope"]', "no space 'nope'"),
+        ('vectors.spaces=["als"]', "als needs --ratings"),
+        ("items.encoding=nope", "unknown encoding"),
+    ],
+)
+def test_a_bad_setting_is_named(assignment, message):
+    with pytest.raises(InputError, match=message):
+        load_settings(None, FLAGS, [assignment])
+
+
+def test_credentials_are_not_recorded():
+    settings = load_settings(
+        None, FLAGS, ["spark.hadoop.fs.s3a.secret.key=hunter2", "items.path=ftp://me:hunter2@h/i.csv"]
+    )
+    assert "hunter2" not in json.dumps(settings.for_the_record())
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)
+def test_the_example_configs_load(config):
+    assert load_settings(config, {}).items.path
+
+
+def test_the_settings_page_is_current():
+    page = runpy.run_path(str(ROOT / "scripts/settings_page.py"))["page"]()
+    assert (ROOT / "docs/settings.md").read_text() == page + "\n", "run make docs"
