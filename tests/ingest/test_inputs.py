@@ -92,7 +92,7 @@ def test_integer_ids_meet_string_ids(workspace, tmp_path):
     items = written(tmp_path / "i.jsonl", '{"item_id": 7, "title": 1917, "plot": "War", "genres": ["War", "Drama"]}\n')
     inputs = ingest(workspace, items=items, ratings=tmp_path / "r.parquet")
     assert ratings_of(workspace, inputs) == {("9007199254740993", "7"): 4}
-    assert inputs.items.select("title", "genres").first() == ("1917", ["War", "Drama"])
+    assert inputs.items.select("title", "genres").first() == ("1917", "War|Drama")
     assert inputs.catalogue.unlisted == 0
 
 
@@ -178,6 +178,6 @@ def test_movielens_files_load_as_they_are(workspace, data, items, ratings, rows)
     assert (len(inputs.catalogue.ids), inputs.catalogue.rating_counts.sum()) == rows
     assert inputs.items.where("item_id = '1'").select("year", "genres").first() == (
         1995,
-        ["Animation", "Children's", "Comedy"],
+        "Animation|Children's|Comedy"
     )
     assert inputs.items.where("title LIKE 'Misérables%'").count()

@@ -83,15 +83,10 @@ class Columns:
         self._chosen[name] = column.cast("string")
         self._problems.append(F.when(F.coalesce(self._chosen[name], F.lit("")) == "", f"a row has no {name}"))
 
-    def text(self, name: str, required: bool = True) -> None:
+    def text(self, name: str, required: bool = True, joined_by: str = " ") -> None:
         column, kind = self._find(name, required)
-        self._chosen[name] = F.array_join(column, " ") if isinstance(kind, T.ArrayType) else column.cast("string")
-
-    def names(self, name: str) -> None:
-        """An optional list, given as an array or joined by `|`."""
-        column, kind = self._find(name, required=False)
-        parts = column.cast("array<string>") if isinstance(kind, T.ArrayType) else F.split(column.cast("string"), r"\|")
-        self._chosen[name] = F.filter(F.transform(parts, lambda part: F.trim(part)), lambda part: part != "")
+        is_list = isinstance(kind, T.ArrayType)
+        self._chosen[name] = F.array_join(column.cast("array<string>"), joined_by) if is_list else column.cast("string")
 
     def year(self, name: str) -> None:
         digits = F.regexp_extract(self._find(name, required=False)[0].cast("string"), r"\d{4}", 0)

@@ -54,7 +54,7 @@ def _choose(name: str, opened: Opened) -> Columns:
         columns.text("plot")
         columns.year("year")
         for attribute in ("genres", "director", "cast", "tags"):
-            columns.names(attribute)
+            columns.text(attribute, required=False, joined_by="|")
     return columns
 
 

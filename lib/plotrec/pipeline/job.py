@@ -1,6 +1,7 @@
 """One attempt at the nightly job: repair, read, build a release, publish it, and record how it went."""
 
 import json
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -28,9 +29,10 @@ def describe(error: BaseException) -> str:
 
 
 def _build_and_publish(workspace: Workspace, settings: Settings, output: Output, summary: Summary) -> None:
-    progress = workspace.progress
-    with summary.timed("ingest", progress) as stage:
-        inputs = read_inputs(workspace, open_inputs(workspace.spark, settings))
+    progress, start = workspace.progress, time.perf_counter()
+    opened = open_inputs(workspace.spark, settings)  # before any progress line, so that a refusal stands alone
+    with summary.timed("ingest", progress, since=start) as stage:
+        inputs = read_inputs(workspace, opened)
         stage.rows = sum(inputs.rows.values())
     summary.counts.update(inputs.rows)
     summary.counts.update(

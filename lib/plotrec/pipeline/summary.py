@@ -30,8 +30,8 @@ class Summary:
     counts: dict[str, int] = field(default_factory=dict)
 
     @contextmanager
-    def timed(self, name: str, progress: Progress) -> Iterator[Stage]:
-        stage, start = Stage(), time.perf_counter()
+    def timed(self, name: str, progress: Progress, since: float | None = None) -> Iterator[Stage]:
+        stage, start = Stage(), since or time.perf_counter()
         progress.stage_started(name)
         yield stage
         stage.seconds = round(time.perf_counter() - start, 3)

@@ -52,11 +52,11 @@ def _sums_after(values: np.ndarray, stops: np.ndarray) -> np.ndarray:
 class Dot:
     """The tail of a dot product is at most the product of the tails' lengths."""
 
+    _CHECKS: tuple[int, ...] = (24, 56, 96, 144, 208, 320, 512)
+
     def stops(self, width: int) -> np.ndarray:
-        """After how many dimensions to check the bound: often at first, when most candidates drop out."""
-        return np.array(
-            [*(stop for stop in (16, 32, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512) if stop < width), width]
-        )
+        """After how many dimensions to check the bound. A check costs about as much as ten dimensions."""
+        return np.array([*(stop for stop in self._CHECKS if stop < width), width])
 
     def _tails(self, bunches: np.ndarray) -> np.ndarray:
         width, squares = bunches.shape[1], np.square(bunches)
@@ -102,9 +102,7 @@ class KullbackLeibler(Metric):
     """
 
     _SMALLEST_PROBABILITY = 1e-12
-
-    def stops(self, width: int) -> np.ndarray:
-        return np.array([*(stop for stop in (4, 8, 16, 32, 64, 128) if stop < width), width])
+    _CHECKS = (12, 28, 64, 128)
 
     def queries(self, rows: np.ndarray) -> Queries:
         groups, stops = interleave(rows, GROUP), self.stops(rows.shape[1])

@@ -10,8 +10,8 @@ RESULT_TABLES = {
     "recommendations": "user_id string, rank int, item_id string, score float, source string",
     "predictions": "user_id string, item_id string, prediction double, source string",
     "item_vectors": "item_id string, space string, vector array<float>",
-    "items": "item_id string, title string, year int, genres array<string>, director array<string>, "
-    "cast array<string>, tags array<string>, rating_count long",
+    "items": "item_id string, title string, year int, genres string, director string, cast string, tags string, "
+    "rating_count long",
     "popular": "rank int, item_id string, score float",
 }
 """Each holds one run, whose `run_id` is a further column."""
