@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import DEMO, publish
 
 from plotrec.spark.files import Location
 from plotrec.spark.session import start_session
 from plotrec.spark.workspace import Workspace
+from support import DEMO, publish
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")

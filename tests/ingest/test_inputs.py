@@ -77,7 +77,8 @@ def save(form, folder, spark):
             return "table:default.films"
 
 
-FORMS = "csv,excel csv,pandas index,windows-1252,utf-16,tsv,gzip,jsonl,parquet,partitioned parquet,folder,glob,delta,catalog"
+FORMS = "csv,excel csv,pandas index,windows-1252,utf-16,tsv,gzip,jsonl,folder,glob"
+FORMS += ",parquet,partitioned parquet,delta,catalog"
 
 
 @pytest.mark.parametrize("form", FORMS.split(","))
@@ -176,8 +177,5 @@ def test_quotes_can_be_ordinary_characters(workspace, tmp_path):
 def test_movielens_files_load_as_they_are(workspace, data, items, ratings, rows):
     inputs = ingest(workspace, items=data / items, ratings=data / ratings)
     assert (len(inputs.catalogue.ids), inputs.catalogue.rating_counts.sum()) == rows
-    assert inputs.items.where("item_id = '1'").select("year", "genres").first() == (
-        1995,
-        "Animation|Children's|Comedy"
-    )
+    assert inputs.items.where("item_id = '1'").select("year", "genres").first() == (1995, "Animation|Children's|Comedy")
     assert inputs.items.where("title LIKE 'Misérables%'").count()

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import DEMO
 
 from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
 from plotrec.models.content import CONTENT, MODEL, NOTHING, cover_catalogue
@@ -11,6 +10,7 @@ from plotrec.models.explicit_als import ExplicitAls
 from plotrec.models.factors import Factors, fit
 from plotrec.models.implicit_als import ImplicitAls
 from plotrec.vectors.space import ItemVectors
+from support import DEMO
 
 
 def all_scores(workspace, model, path):

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from deltalake import DeltaTable
-from support import DEMO, assert_exact_lists, content, exact_similarities, publish, read
 
 from plotrec import arrays
 from plotrec.errors import InputError
 from plotrec.store.tables import LOG_TABLES, RESULT_TABLES
+from support import DEMO, assert_exact_lists, content, exact_similarities, publish, read
 
 RATINGS = pd.read_csv(DEMO["ratings"], dtype={"user_id": str, "item_id": str})
 UNRATED = sorted({str(number) for number in range(1, 201)} - set(RATINGS.item_id))

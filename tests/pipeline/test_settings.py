@@ -2,10 +2,10 @@ import json
 import runpy
 
 import pytest
-from support import ROOT
 
 from plotrec.errors import InputError
 from plotrec.pipeline.settings import load_settings
+from support import ROOT
 
 FLAGS = {"out": "o", "items.path": "i.csv"}
 

@@ -1,13 +1,14 @@
 import os
 import subprocess
 import time
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import psutil
-from support import DEMO, ROOT, content, publish, read
 
 from plotrec.store.tables import RESULT_TABLES
+from support import DEMO, ROOT, content, publish, read
 
 SUBMIT = ROOT / "scripts/submit.sh"
 # Long enough to be caught in the middle.
@@ -37,9 +38,12 @@ def test_a_cluster_that_loses_an_executor_in_mid_training_publishes_the_same_tab
     job = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, cwd=tmp_path)
     try:
         assert any("vectors.word2vec: started" in line for line in job.stdout), (tmp_path / "spark.log").read_text()
-        while not (executor := training_executor(job)):
+        executor = None
+        while not executor:
             assert job.poll() is None
             time.sleep(0.1)
+            with suppress(psutil.Error):  # helper processes come and go
+                executor = training_executor(job)
         time.sleep(2)
         assert list((tmp_path / "shared/work").iterdir())
         executor.kill()

@@ -3,11 +3,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from support import assert_exact_lists, exact_similarities
 
 from plotrec.search.neighbours import find_neighbours
 from plotrec.search.topk import SearchOptions
 from plotrec.vectors.space import ItemVectors
+from support import assert_exact_lists, exact_similarities
 
 
 def clustered(rng, metric, count, width):

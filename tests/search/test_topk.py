@@ -1,11 +1,11 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_exact_lists
 
 from plotrec.arrays import offsets_of
 from plotrec.search.metrics import Dot
 from plotrec.search.topk import Barred, top_k
+from support import assert_exact_lists
 
 
 @settings(max_examples=150)

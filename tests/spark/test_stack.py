@@ -1,11 +1,11 @@
 from importlib.metadata import version
 
 import pytest
-from support import plotrec
 
 from plotrec.errors import InputError, PlotrecError
 from plotrec.spark import java
 from plotrec.spark.jars import find_jars, nlp_coordinate
+from support import plotrec
 
 
 def test_a_jars_folder_can_be_filled_and_then_stands_in_for_the_cache(tmp_path, monkeypatch):

@@ -2,13 +2,13 @@ import json
 import shutil
 
 import pytest
-from support import publish, read
 
 from plotrec.errors import InputError
 from plotrec.query.release import LiveRelease
 from plotrec.spark.files import Location
 from plotrec.store import output
 from plotrec.store.tables import RESULT_TABLES
+from support import publish, read
 
 
 @pytest.fixture

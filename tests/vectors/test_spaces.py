@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support import exact_similarities
 
 from plotrec.text.corpus import TextOptions, tokenise
 from plotrec.vectors.lda import Lda
 from plotrec.vectors.space import embed_items
 from plotrec.vectors.word2vec import Word2Vec
+from support import exact_similarities
 
 
 def vectors_of(workspace, space, texts):

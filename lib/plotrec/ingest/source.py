@@ -20,7 +20,14 @@ _CATALOG_PREFIX = "table:"
 _COMPRESSIONS = ("gz", "bz2", "deflate")
 _FORMATS = {"parquet": "parquet", "pq": "parquet", "json": "json", "jsonl": "json", "ndjson": "json"}
 _FORMATS |= dict.fromkeys(("csv", "tsv", "tab", "txt", "dat", "data", "item", "base", "test"), "csv")
-_FILE_FAULTS = ("TextParsingException", "FAILED_READ_FILE", "CANNOT_READ_FILE_FOOTER", "CANNOT_MERGE", "ZipException", "EOFException: Unexpected end")
+_FILE_FAULTS = (
+    "TextParsingException",
+    "FAILED_READ_FILE",
+    "CANNOT_READ_FILE_FOOTER",
+    "CANNOT_MERGE",
+    "ZipException",
+    "EOFException: Unexpected end",
+)
 
 
 class Source(Options):

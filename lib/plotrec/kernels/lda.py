@@ -4,11 +4,10 @@ Topic rows are float32 and padded to whole registers. Counts are exact in float3
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plotrec.kernels.jit import kernel
 from plotrec.kernels.random import advance, uniform
-from plotrec.kernels.simd import LANES, at_least, fma, load, prefetch, splat, store, total
+from plotrec.kernels.simd import LANES, at_least, fma, load, lowest_lane, prefetch, splat, store, total
 
 _LOOK_AHEAD = 6
 _FROM_LANE = np.triu(np.ones((LANES, LANES), np.float32))
@@ -48,7 +47,7 @@ def gibbs_sweep(
             ahead = words[min(position + _LOOK_AHEAD, len(words) - 1)] * width
             for d in range(0, used, 16):
                 prefetch(counts, ahead + d)
-            word, topic = words[position], np.int64(assigned[position])
+            word, topic = words[position], int(assigned[position])
             counts[word, topic] -= 1
             in_document[topic] -= 1
             sizes[topic] -= 1
@@ -63,7 +62,7 @@ def gibbs_sweep(
             for lane in range(LANES):
                 cumulative = fma(splat(running[used - LANES + lane]), load(_FROM_LANE, lane * LANES), cumulative)
             state = advance(state)
-            lane = trailing_zeros(at_least(cumulative, splat(uniform(state) * total(lanes))) | 1 << LANES - 1)
+            lane = lowest_lane(at_least(cumulative, splat(uniform(state) * total(lanes))) | 1 << LANES - 1)
             state = advance(state)
             point = uniform(state) * running[used - LANES + lane]
             topic = lane

@@ -12,13 +12,18 @@ from typing import Any
 import llvmlite.binding
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import models, overload, register_model
 
 LANES = 16 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 8
 # The widest register, so that machines of one cluster agree on the shape of what they exchange.
 ROW_MULTIPLE = 16
+
+intrinsic: Any = extending.intrinsic  # its type hints count the typing context, which callers do not pass
+lowest_lane: Any = trailing_zeros
+"""The first lane that is set in a result of `at_least`."""
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _REGISTER = ir.VectorType(_FLOAT, LANES)

@@ -6,10 +6,20 @@ even so, the panel is dropped. A pair's score does not depend on its place in a 
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plotrec.kernels.jit import inlined, kernel
-from plotrec.kernels.simd import LANES, aligned_zeros, at_least, fma, load, load_splat, maximum, splat, store
+from plotrec.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    at_least,
+    fma,
+    load,
+    load_splat,
+    lowest_lane,
+    maximum,
+    splat,
+    store,
+)
 
 GROUP = 6
 PANEL = 2 * LANES
@@ -162,7 +172,7 @@ def scan(
                         low, high = load(scores, member * PANEL), load(scores, member * PANEL + LANES)
                         hits = (at_least(low, floor) | at_least(high, floor) << LANES) & real
                         while hits:
-                            column = trailing_zeros(hits)
+                            column = lowest_lane(hits)
                             hits &= hits - 1
                             label = labels[panel * PANEL + column]
                             key = _key(scores[member, column], label)

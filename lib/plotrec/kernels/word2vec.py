@@ -115,7 +115,7 @@ def train(
             length += int(uniform(state) < keep[words[position]])
         for centre in range(length if length > 1 else 0):
             state = advance(state)
-            reach, count = 1 + below(state, window), 0
+            reach, count = 1 + int(below(state, window)), 0
             for position in range(max(0, centre - reach), min(length, centre + reach + 1)):
                 if position != centre:
                     context[count] = kept[position]

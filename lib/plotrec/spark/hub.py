@@ -48,8 +48,10 @@ class Hub(threading.Thread):
             self.trouble = str(error)
             self._abort()
         finally:
-            for opened in (self._selector, self._listener, *self._channels):
-                opened.close()
+            self._selector.close()
+            self._listener.close()
+            for channel in self._channels:
+                channel.close()
 
     def _check_gathering(self) -> None:
         waiting = self._first_arrival and len(self.arrivals) < self.invitation.tasks

@@ -43,8 +43,8 @@ def _fetch(coordinate: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name)
         (scratch / "nothing.py").touch()
-        command = [spark_home() / "bin" / "spark-submit", "--master", "local", "--packages", coordinate]
-        command += ["--conf", f"spark.jars.ivy={scratch}", scratch / "nothing.py"]
+        command = [str(spark_home() / "bin" / "spark-submit"), "--master", "local", "--packages", coordinate]
+        command += ["--conf", f"spark.jars.ivy={scratch}", str(scratch / "nothing.py")]
         result = subprocess.run(
             command, capture_output=True, text=True, env=os.environ | {"JAVA_HOME": str(java_home())}
         )
