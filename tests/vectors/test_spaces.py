@@ -50,6 +50,5 @@ def test_a_short_plot_finds_the_long_plot_of_the_same_film_at_1_and_8_shards(wor
             (row, place["b" + name[1:]]) for name, row in place.items() if name[0] == "a" and "b" + name[1:] in place
         ]
         found.append(np.mean([(similarities[row] > similarities[row, twin]).sum() < 10 for row, twin in twins]))
-    print(found)
     assert min(found) > least
     assert found[1] > found[0] - 0.08

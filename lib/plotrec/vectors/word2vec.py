@@ -23,6 +23,7 @@ from plotrec.vectors.space import TextSpace
 
 _NOISE_TABLE = 1 << 20
 _FEWEST_TOKENS_SEEN, _EPOCH_RANGE = 10_000_000, (3, 30)
+_USUAL_RATES, _AMPLE_TOKENS_SEEN = {"skipgram": 0.025, "cbow": 0.05}, 50_000_000
 _FEWEST_ROUNDS = 30
 _ROUND_TOKENS = 100_000
 
@@ -40,8 +41,9 @@ class Word2Vec(TextSpace):
     """Noise words for each window."""
     epochs: int | None = Field(None, ge=1)
     """Passes over the corpus. Unset: 3, and up to 30 for a corpus too small to learn from in 3."""
-    learning_rate: float = Field(0.025, gt=0, le=0.1)
-    """The first step size, which falls to zero in a straight line."""
+    learning_rate: float | None = Field(None, gt=0, le=0.1)
+    """The first step size, which falls to zero in a straight line. Unset: 0.025 for skip-gram and 0.05 for CBOW, and
+    up to twice that for a small corpus."""
     subsample: float = Field(1e-3, gt=0)
     """Words that are more than about this share of the corpus are thinned out."""
     weighting: Literal["idf", "none"] = "idf"
@@ -66,6 +68,8 @@ class Word2Vec(TextSpace):
         counts = vocabulary["counts"]
         tokens, size = int(counts.sum()), len(counts)
         epochs = self.epochs or int(np.clip(_FEWEST_TOKENS_SEEN // tokens, *_EPOCH_RANGE))
+        haste = float(np.clip(np.sqrt(_AMPLE_TOKENS_SEEN / (epochs * tokens)), 1, 2))
+        first_rate = self.learning_rate or _USUAL_RATES[self.method] * haste
         slices = max(-(-tokens // _ROUND_TOKENS), -(-_FEWEST_ROUNDS // epochs))
         cuts = np.searchsorted(offsets, np.linspace(0, len(words), slices + 1))
 
@@ -83,7 +87,7 @@ class Word2Vec(TextSpace):
 
         rounds = epochs * slices
         for number in range(rounds):
-            rate = self.learning_rate * (1 - (number + 0.5) / rounds)
+            rate = first_rate * (1 - (number + 0.5) / rounds)
             first, last = cuts[number % slices], cuts[number % slices + 1]
             word2vec.train(
                 offsets[first : last + 1], words, inputs.rows, outputs.rows, keep, noise, self.window, self.negatives,
