@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
-HEADER = (
-    "| Work | plotrec | Peer | Peer's time | Times faster | Quality: plotrec, then peer |\n|---|--:|---|--:|--:|---|"
-)
+HEADER = "| Work | plotrec | Peer | Peer's time | Times faster | Quality: ours, theirs |\n|---|--:|---|--:|--:|---|"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ _MOST_NAMESAKES = 5
 
 def _name(item: Row) -> str:
     title = item["title"] or f"item {item['item_id']}"
-    dated = f"{title} ({item['year']})" if item["year"] and f"({item['year']})" not in title else title
+    dated = f"{title} ({item['year']})" if item["year"] and f"({item['year']}" not in title else title
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", dated)  # a title must not be able to drive the terminal
 
 

@@ -39,7 +39,7 @@ def _build_and_publish(workspace: Workspace, settings: Settings, output: Output,
         unlisted_items=inputs.catalogue.unlisted, unknown_candidates=inputs.catalogue.unknown_candidates
     )
     if inputs.catalogue.unlisted:
-        progress.note(f"{inputs.catalogue.unlisted:,} rated items are not in the items input, so have no title or text")
+        progress.note(f"rated items that the items input lacks, served without text: {inputs.catalogue.unlisted:,}")
 
     stages = Stages(workspace, settings, inputs, output.draft(summary.run_id), summary)
     stages.run()

@@ -68,7 +68,7 @@ class Stages:
         textless = self.inputs.rows["items"] - embedded
         if textless > self.summary.counts.setdefault("items_without_text", 0):
             self.summary.counts["items_without_text"] = textless
-            self.workspace.progress.note(f"{textless:,} items have no usable text, so no text neighbours")
+            self.workspace.progress.note(f"items with no usable text, and so no text neighbours: {textless:,}")
 
     def _embed(self, corpus: Corpus, name: str) -> ItemVectors | None:
         method = self.settings.vectors.text_spaces[name]
