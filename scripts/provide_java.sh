@@ -2,6 +2,7 @@
 # Put a Java runtime in VENV/java, without root, unless the machine has one that Spark can use.
 set -euo pipefail
 venv=$(cd "$1" && pwd)
+trust() { "$venv/bin/python" "$(dirname "$0")/trust_store.py" "$1"; }
 check() { "$venv/bin/python" -m plotrec.spark.java; }
 check 2>/dev/null && exit 0
 
@@ -9,7 +10,7 @@ from_conda_forge() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
   "$conda" create --yes --quiet --prefix "$venv/openjdk" --override-channels --channel conda-forge openjdk=21 &&
-    ln -s openjdk/lib/jvm "$venv/java"
+    ln -s openjdk/lib/jvm "$venv/java" && trust "$venv/java"
 }
 
 from_pypi() {
@@ -24,7 +25,7 @@ kept=()
 for argument; do [[ \$argument == --add-modules=jdk.incubator.vector ]] || kept+=("\$argument"); done
 exec $(printf %q "$home/bin/java") "\${kept[@]}"
 SCRIPT
-  chmod +x "$venv/java/bin/java"
+  chmod +x "$venv/java/bin/java" && trust "$home"
 }
 
 echo "No Java 17 or 21 here: installing one inside $1"
