@@ -12,8 +12,8 @@ from harness import Comparison, timed
 from material import Material
 from plotrec.ingest.catalogue import Catalogue, build_catalogue
 from plotrec.ingest.ratings import pack_ratings
-from plotrec.models.factors import Factors, fit
 from plotrec.models.implicit_als import ImplicitAls
+from plotrec.models.training import Trained, fit
 from plotrec.spark.driver import collect_table
 from simulated import simulate_ratings
 
@@ -45,7 +45,7 @@ def als(material: Material) -> Iterator[Comparison]:
     train.to_parquet(material.scratch / "ratings.parquet", index=False, row_group_size=1_000_000)
     rows = workspace.spark.read.parquet(str(material.scratch / "ratings.parquet"))
 
-    def train_ours() -> tuple[Factors, Catalogue]:
+    def train_ours() -> tuple[Trained, Catalogue]:
         as_read = rows.select(*(F.col(name).cast("string") for name in rows.columns))
         ratings = pack_ratings(workspace, as_read, len(train), explicit=False)
         catalogue = build_catalogue(None, ratings, None)
@@ -54,7 +54,7 @@ def als(material: Material) -> Iterator[Comparison]:
     ours = timed(train_ours)
     factors, catalogue = ours.value
     items = np.zeros((ITEMS, MODEL.rank), np.float32)
-    items[catalogue.ids.cast("int64").to_numpy()[factors.items]] = factors.item_vectors
+    items[catalogue.ids.cast("int64").to_numpy()[factors.shared["rated"]]] = factors.shared["item_vectors"]
     recall = _recall(_matrix(factors.user_rows().select("user_id", "vector"), users), items, train, test)
 
     peer = ALS(

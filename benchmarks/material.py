@@ -25,13 +25,15 @@ CBOW = Word2Vec(epochs=3, learning_rate=0.05, method="cbow")
 class Material:
     workspace: Workspace
     scratch: Path
-    plots_folder: Path
+    data: Path
     fraction: float
     """Of each input's full size."""
+    environment: dict[str, str]
+    """For commands: as it was before this process started Spark."""
 
     @cached_property
     def plots(self) -> DataFrame:
-        plots = self.workspace.spark.read.parquet(str(self.plots_folder)).select("item_id", "plot")
+        plots = self.workspace.spark.read.parquet(str(self.data / "plots-en")).select("item_id", "plot")
         return plots.where(F.pmod(F.xxhash64("item_id"), F.lit(1000)) < 1000 * self.fraction)
 
     @cached_property

@@ -16,11 +16,14 @@ def choose_blas() -> None:
 
 
 def main() -> None:
+    environment = dict(os.environ)
     choose_blas()
     from threadpoolctl import threadpool_info
 
+    import comparing
     import factorisation
     import neighbours
+    import topics
     import word_vectors
     from harness import HEADER
     from material import Material
@@ -29,14 +32,17 @@ def main() -> None:
     from plotrec.spark.workspace import Workspace
 
     every = [word_vectors.skip_gram, word_vectors.cbow, neighbours.cosine, neighbours.noise, neighbours.kl]
-    by_name = {benchmark.__name__: benchmark for benchmark in [*every, factorisation.als]}
+    by_name = {
+        benchmark.__name__: benchmark
+        for benchmark in [*every, factorisation.als, topics.lda, topics.btm, comparing.evaluate]
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
-    parser.add_argument("--plots", type=Path, default=Path(os.environ.get("PLOTREC_DATA", ".")) / "plots-en")
+    parser.add_argument("--data", type=Path, default=os.environ.get("PLOTREC_DATA", "."))
     parser.add_argument("--fraction", type=float, default=1, help="of each input's full size")
     arguments = parser.parse_args()
-    if not arguments.plots.exists():
-        parser.error("--plots must be Parquet files with item_id and plot")
+    if not (arguments.data / "plots-en").exists():
+        parser.error("--data or PLOTREC_DATA must name the folder that docs/benchmarks.md describes")
 
     blas = {f"{pool['architecture']} x {pool['num_threads']}" for pool in threadpool_info() if "architecture" in pool}
     print(f"{os.cpu_count()} cores; OpenBLAS kernels and threads: {', '.join(sorted(blas))}", file=sys.stderr)
@@ -46,7 +52,7 @@ def main() -> None:
         workspace = Workspace(spark, Location.of(spark, str(scratch / "work")))
         # Both sides first run small, so that no time includes compiling, in numba or in the JVM.
         for fraction in (0.01, arguments.fraction):
-            material = Material(workspace, scratch, arguments.plots, fraction)
+            material = Material(workspace, scratch, arguments.data, fraction, environment)
             print(HEADER if fraction == arguments.fraction else "", flush=True)
             for chosen in arguments.only:
                 for row in by_name[chosen](material):

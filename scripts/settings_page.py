@@ -2,7 +2,8 @@
 
 import json
 
-from plotrec.pipeline.settings import all_fields
+from plotrec.options import all_fields
+from plotrec.pipeline.settings import Settings
 
 INTRODUCTION = """\
 # Settings
@@ -12,14 +13,14 @@ INTRODUCTION = """\
 A setting comes from the TOML file, then from a flag, then from `--set KEY=VALUE`; the last wins. `--items PATH` is
 `items.path`, and likewise the other inputs. Relative paths start at the working folder.
 
-`ratings`, `corpus`, `pairs` and `candidates` have the same settings as `items`.
+`ratings`, `corpus`, `pairs`, `candidates`, `test` and `lists` have the same settings as `items`.
 
 | Setting | Default | Meaning |
 |---|---|---|"""
 
 
 def page() -> str:
-    lines, fields = [INTRODUCTION], dict(all_fields())
+    lines, fields = [INTRODUCTION], dict(all_fields(Settings))
     for name, field in fields.items():
         group, _, member = name.partition(".")
         if group != "items" and f"items.{member}" in fields:

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import uuid
 from pathlib import Path
@@ -35,6 +36,15 @@ def data():
     if not Path(os.environ.get("PLOTREC_DATA", "unset")).is_dir():
         pytest.skip("set PLOTREC_DATA to the folder of real data")
     return Path(os.environ["PLOTREC_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def yardstick(data):
+    """Splits and scores that come with the real data, and share no code with plotrec."""
+    spec = importlib.util.spec_from_file_location("yardstick", data.parent / "yardstick.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 @pytest.fixture(scope="session")

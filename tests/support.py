@@ -7,12 +7,21 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse
 from deltalake import DeltaTable, QueryBuilder
 
+from plotrec import arrays
+from plotrec.arrays import offsets_of
+from plotrec.models.feedback import Profiles
+from plotrec.models.model import Users
+from plotrec.models.serving import Served, prepare
+from plotrec.models.training import fit_shard
+from plotrec.pipeline.evaluate import run_evaluation
 from plotrec.pipeline.job import run_job
 from plotrec.pipeline.settings import load_settings
 from plotrec.pipeline.summary import new_run_id
 from plotrec.progress import Progress
+from plotrec.spark.rounds import Shard, run_in_step
 
 ROOT = Path(__file__).parents[1]
 DEMO = {"items": files("plotrec") / "demo/films.csv", "ratings": files("plotrec") / "demo/ratings.csv"}
@@ -21,6 +30,47 @@ DEMO = {"items": files("plotrec") / "demo/films.csv", "ratings": files("plotrec"
 def publish(spark, out, *assignments, summary=None, **inputs):
     flags = {"out": str(out), "summary": summary} | {f"{name}.path": str(path) for name, path in inputs.items()}
     return run_job(spark, load_settings(None, flags, assignments), new_run_id(), Progress())
+
+
+def evaluate(spark, out, *assignments, config=None, **inputs):
+    """Results by label, each as {metric: estimate} over all test rows; and the evaluation itself."""
+    flags = {"out": str(out)} | {f"{name}.path": str(path) for name, path in inputs.items()}
+    evaluation = run_evaluation(spark, load_settings(config, flags, assignments), new_run_id(), Progress())
+    overall = {
+        result.label: {str(metric): found for (segment, metric), found in result.estimates.items() if segment == "all"}
+        for result in evaluation.results
+    }
+    return overall, evaluation
+
+
+def on_shards(count, trainer, blocks=lambda number: []):
+    """Each shard's result from `trainer(shard)`, in this process."""
+    shards = [Shard(number, count, blocks(number), lambda share: None) for number in range(count)]
+    return run_in_step([trainer(shard) for shard in shards], lambda total: None)
+
+
+def profiles_of(ratings):
+    """From a frame of `user`, `item` and `rating`, with a row for each user that it has."""
+    ratings = ratings.sort_values(["user", "item"])
+    offsets = offsets_of(ratings.groupby("user").size().to_numpy())
+    return Profiles(offsets, ratings["item"].to_numpy(np.int32), ratings.rating.to_numpy(float))
+
+
+def serve(model, ratings, size, spaces=None, shards=1, stored=False):
+    """Train on users numbered from 0 with no gap, and return the served model and its users."""
+    parts = np.array_split(np.unique(ratings.user), shards)
+    own = [profiles_of(ratings[ratings.user.isin(part)]) for part in parts]
+    results = on_shards(shards, lambda shard: fit_shard(model, shard, own[shard.number], size, True, 0))
+    trained = arrays.decode(arrays.encode(results[0][1])) if stored else results[0][1]
+    wanted = {name: spaces[name] for name in model.text_spaces(list(spaces))} if spaces else {}
+    prepared = prepare(model, trained, wanted, np.ones(size, bool))
+    prepared = arrays.decode(arrays.encode(prepared)) if stored else prepared
+    return Served(model, lambda: prepared), Users(profiles_of(ratings), np.vstack([users for users, _ in results]))
+
+
+def predicted(served, users, who, what):
+    who, what = np.asarray(who), np.asarray(what)
+    return served.as_ratings(users, who, what, served.score(users, who, what))
 
 
 def read(out, table, version=None):
@@ -43,8 +93,15 @@ def plotrec(*arguments, **options):
 
 def exact_similarities(vectors, metric):
     """All pairs in float64, with -inf for an item and itself."""
-    vectors = np.asarray(vectors, np.float64)
-    if metric == "cosine":
+    vectors = np.asarray(vectors.toarray() if scipy.sparse.issparse(vectors) else vectors, np.float64)
+    if metric == "hamming":
+        similarities = np.array([((vectors > 0) == (vector > 0)).mean(axis=1) for vector in vectors])
+    elif metric == "hellinger":
+        similarities = np.array([1 - np.square(vectors**0.5 - vector**0.5).sum(axis=1) / 2 for vector in vectors])
+    elif metric == "symmetric_kl":
+        one_way = np.maximum(exact_similarities(vectors, "kl"), 0)
+        similarities = np.sqrt(one_way * one_way.T)
+    elif metric == "cosine":
         unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         similarities = unit @ unit.T
     else:

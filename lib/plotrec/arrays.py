@@ -1,27 +1,38 @@
 """Named arrays as one Arrow IPC file: the form of blocks, of what is shipped to executors, and of stored models.
 
 The file has one row. Each column is one array, flattened into a list; a numeric column's `shape` metadata restores it.
+A sparse matrix NAME is the columns NAME.indices and NAME.indptr, then NAME with its values and `sparse_shape` metadata.
 """
 
 import json
+from collections.abc import Iterator
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse
 
 Arrays = dict[str, Any]
-"""NumPy arrays for numbers, and Arrow arrays for strings."""
+"""NumPy arrays or SciPy CSR arrays for numbers, and Arrow arrays for strings."""
+
+
+def _flattened(name: str, array: Any) -> Iterator[tuple[str, pa.Array, dict[str, str] | None]]:
+    if isinstance(array, pa.Array):
+        yield name, array, None
+    elif scipy.sparse.issparse(array):
+        yield from _flattened(f"{name}.indices", array.indices)
+        yield from _flattened(f"{name}.indptr", array.indptr)
+        yield name, pa.array(array.data), {"sparse_shape": json.dumps(array.shape)}
+    else:
+        yield name, pa.array(np.ravel(array)), {"shape": json.dumps(np.shape(array))}
 
 
 def _write(arrays: Arrays, sink: pa.NativeFile) -> None:
     fields, columns = [], []
-    for name, array in arrays.items():
-        if isinstance(array, pa.Array):
-            values, metadata = array, None
-        else:
-            values, metadata = pa.array(np.ravel(array)), {"shape": json.dumps(np.shape(array))}
+    for name, values, metadata in chain.from_iterable(starmap(_flattened, arrays.items())):
         columns.append(pa.LargeListArray.from_arrays([0, len(values)], values))
         fields.append(pa.field(name, columns[-1].type, metadata=metadata))
     batch = pa.record_batch(columns, schema=pa.schema(fields))
@@ -43,10 +54,13 @@ def save(arrays: Arrays, path: Path) -> None:
 def decode(source: Any) -> Arrays:
     """Read-only views of the bytes in `source`."""
     batch = pa.ipc.open_file(source).get_batch(0)
-    arrays = {}
+    arrays: Arrays = {}
     for field, column in zip(batch.schema, batch.columns, strict=True):
         values = column.values
-        if field.metadata:
+        if field.metadata and b"sparse_shape" in field.metadata:
+            parts = values.to_numpy(), arrays.pop(f"{field.name}.indices"), arrays.pop(f"{field.name}.indptr")
+            values = scipy.sparse.csr_array(parts, tuple(json.loads(field.metadata[b"sparse_shape"])))
+        elif field.metadata:
             values = values.to_numpy(zero_copy_only=False).reshape(json.loads(field.metadata[b"shape"]))
         arrays[field.name] = values
     return arrays
@@ -71,6 +85,6 @@ def row_lists(matrix: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], np.ravel(matrix))
 
 
-def row_sums(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The sum of each run `values[offsets[n]:offsets[n + 1]]`; none may be empty."""
-    return np.add.reduceat(values, offsets[:-1])
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """For each element of the runs `offsets[n]:offsets[n + 1]`, its n."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

@@ -1,4 +1,7 @@
+import re
+
 import pytest
+from gensim.models import KeyedVectors
 
 from support import DEMO, content, plotrec
 
@@ -41,3 +44,26 @@ def test_a_mistake_gets_one_line_and_exit_status_2_and_writes_nothing(tmp_path, 
     (line,) = result.stderr.splitlines()
     assert (result.returncode, named in line) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+def test_words_and_topics_of_a_release(demo, tmp_path):
+    def printed(*arguments):
+        return plotrec(*arguments, env={"PATH": "", "PLOTREC_OUT": str(demo)}).stdout.splitlines()
+
+    heading, *near = printed("similar", "--word", "Toys", "-n", 3)
+    assert heading.split() == ["Near", "toy", "cosine"]
+    for name in ("words.txt", "words.bin"):
+        assert printed("export-words", tmp_path / name)
+        exported = KeyedVectors.load_word2vec_format(tmp_path / name, binary=name.endswith("bin"))
+        assert [line.split()[0] for line in near] == [word for word, _ in exported.most_similar("toy", topn=3)]
+    assert "File exists" in plotrec("export-words", tmp_path / "words.txt", "--out", demo).stderr
+    assert "not in the vocabulary" in plotrec("similar", "--word", "qqq", "--out", demo).stderr
+    assert [len(line.split()) for line in printed("topics")[1:]] == [13] * 50
+
+
+def test_evaluate_prints_a_table(tmp_path):
+    result = plotrec("evaluate", "--ratings", DEMO["ratings"], "--model", "slope_one", "--segments", "--out", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "Ranked among: catalogue" in result.stdout
+    assert "users with 10 to 99 ratings" in result.stdout
+    assert re.search(r"^slope_one +\d\.\d{4} ±0\.\d{4}", result.stdout, re.MULTILINE)

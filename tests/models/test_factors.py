@@ -5,19 +5,21 @@ import pandas as pd
 import pytest
 
 from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
-from plotrec.models.content import CONTENT, MODEL, NOTHING, cover_catalogue
+from plotrec.models.content import cover_catalogue
 from plotrec.models.explicit_als import ExplicitAls
-from plotrec.models.factors import Factors, fit
 from plotrec.models.implicit_als import ImplicitAls
+from plotrec.models.model import CONTENT, MODEL, NOTHING
+from plotrec.models.svd import Svd
+from plotrec.models.training import fit
 from plotrec.vectors.space import ItemVectors
 from support import DEMO
 
 
 def all_scores(workspace, model, path):
     inputs = read_inputs(workspace, open_inputs(workspace.spark, InputOptions(ratings={"path": str(path)})))
-    factors = fit(workspace, model, inputs.ratings, inputs.catalogue)
-    users = factors.user_rows().toArrow().sort_by("user_id")
-    return np.array(users["vector"].to_pylist()) @ factors.item_vectors.T
+    trained = fit(workspace, model, inputs.ratings, inputs.catalogue)
+    users = trained.user_rows().toArrow().sort_by("user_id")
+    return np.array(users["vector"].to_pylist()) @ trained.shared["item_vectors"].T
 
 
 @pytest.mark.parametrize("model", [ExplicitAls(), ImplicitAls()], ids=["explicit", "implicit"])
@@ -27,10 +29,11 @@ def test_eight_shards_give_the_model_of_one(workspace, model):
     np.testing.assert_allclose(eight, one, atol=5e-3)
 
 
-def test_the_rating_scale_does_not_matter(workspace, tmp_path):
-    pd.read_csv(DEMO["ratings"]).eval("rating = 25 * rating - 75").to_csv(tmp_path / "wide.csv", index=False)
-    stars, wide = (all_scores(workspace, ExplicitAls(), path) for path in (DEMO["ratings"], tmp_path / "wide.csv"))
-    np.testing.assert_allclose((wide + 75) / 25, stars, atol=5e-3)
+@pytest.mark.parametrize(("model", "shift"), [(ExplicitAls(), 75), (Svd(), 0)], ids=["als", "svd"])
+def test_the_rating_scale_does_not_matter(workspace, tmp_path, model, shift):
+    pd.read_csv(DEMO["ratings"]).eval(f"rating = 25 * rating - {shift}").to_csv(tmp_path / "wide.csv", index=False)
+    stars, wide = (all_scores(workspace, model, path) for path in (DEMO["ratings"], tmp_path / "wide.csv"))
+    np.testing.assert_allclose((wide + shift) / 25, stars, atol=5e-3)
 
 
 @pytest.mark.parametrize("signal", [1, 0])
@@ -39,8 +42,8 @@ def test_text_stands_in_for_ratings_only_as_far_as_it_predicts_them(signal):
     text = rng.normal(size=(500, 20))
     text /= np.linalg.norm(text, axis=1, keepdims=True)
     truth = 2 + signal * text @ rng.normal(size=(20, 3))
-    counts = np.where(np.arange(501) < 400, 30, 0)
-    factors = Factors(np.arange(400), truth[:400] + rng.normal(0, 0.2, (400, 3)), None, None, None)
-    items = cover_catalogue(factors, counts, [ItemVectors("cosine", np.arange(5, 500), text[5:])])
-    assert items.basis.tolist() == [MODEL] * 400 + [CONTENT] * 100 + [NOTHING]
-    assert np.abs(items.vectors[400:500] - truth[400:]).mean() < (0.06 if signal else 0.02)
+    factors = truth[:400] + rng.normal(0, 0.2, (400, 3))
+    trained = {"rated": np.arange(400), "item_vectors": factors, "item_counts": np.full(400, 30)}
+    items = cover_catalogue(trained, 501, [ItemVectors("cosine", np.arange(5, 500), text[5:])])
+    assert items["basis"].tolist() == [MODEL] * 400 + [CONTENT] * 100 + [NOTHING]
+    assert np.abs(items["vectors"][400:500] - truth[400:]).mean() < (0.06 if signal else 0.02)

@@ -1,18 +1,6 @@
 """Accuracy bands on real data, scored by the independent yardstick that comes with it."""
 
-import importlib.util
-
-import pytest
-
 from support import publish, read
-
-
-@pytest.fixture(scope="module")
-def yardstick(data):
-    spec = importlib.util.spec_from_file_location("yardstick", data.parent / "yardstick.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def held_out(yardstick, protocol, ratings, folder):

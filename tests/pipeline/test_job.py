@@ -15,7 +15,7 @@ UNRATED = sorted({str(number) for number in range(1, 201)} - set(RATINGS.item_id
 
 
 def test_tables_have_the_documented_columns_on_the_basic_protocol(spark, demo):
-    for name, schema in (RESULT_TABLES | LOG_TABLES).items():
+    for name, schema in (RESULT_TABLES | {name: LOG_TABLES[name] for name in ("releases", "runs")}).items():
         expected = spark.createDataFrame([], schema + (", run_id string" if name in RESULT_TABLES else ""))
         assert spark.read.format("delta").load(str(demo / name)).dtypes == expected.dtypes
         protocol = DeltaTable(demo / name).protocol()

@@ -43,6 +43,15 @@ def test_assignments_override_flags_which_override_the_file(tmp_path):
         ('vectors.spaces=["nope"]', "no space 'nope'"),
         ('vectors.spaces=["als"]', "als needs --ratings"),
         ("items.encoding=nope", "unknown encoding"),
+        ('vectors.spaces=["pretrained"]', "needs vectors.pretrained.path"),
+        ("vectors.word2vec.metric=kl", "vectors.word2vec.metric"),
+        ("model=best", "choose from .*slope_one"),
+        ('evaluate.metrics=["ndcg"]', "no metric 'ndcg'; choose from .*ndcg@K"),
+        ('evaluate.models=["svd", "svd"]', "svd twice"),
+        ('evaluate.models=[{model="svd", set={rnak=2}}]', "unknown setting rnak; did you mean rank"),
+        ('evaluate.models=[{model="svd", search={rank=[0]}}]', "rank = 0"),
+        ('evaluate.models=[{model="svd", search={rank={low=1, high=9}}}]', "needs `samples`"),
+        ("lists.path=l.csv", "needs --test"),
     ],
 )
 def test_a_bad_setting_is_named(assignment, message):
@@ -57,9 +66,9 @@ def test_credentials_are_not_recorded():
     assert "hunter2" not in json.dumps(settings.for_the_record())
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("config", sorted((ROOT / "conf").rglob("*.toml")), ids=lambda path: path.name)
 def test_the_example_configs_load(config):
-    assert load_settings(config, {}).items.path
+    assert load_settings(config, {"items.path": "i.csv", "ratings.path": "r.csv"}).out
 
 
 def test_the_settings_page_is_current():

@@ -1,6 +1,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +13,7 @@ from support import assert_exact_lists, exact_similarities
 
 def clustered(rng, metric, count, width):
     """Vectors with the structure that pruning feeds on, and some exact repeats."""
-    if metric == "kl":
+    if metric in ("kl", "symmetric_kl", "hellinger"):
         vectors = rng.dirichlet(np.full(width, rng.choice([0.02, 0.2, 5])), count)
     else:
         centres = rng.normal(size=(8, width))[rng.integers(8, size=count)]
@@ -32,8 +33,8 @@ def search(workspace, metric, vectors, k, block_size):
     return labels, np.array([[entry["score"] for entry in row] for row in lists])
 
 
-@pytest.mark.parametrize("metric", ["cosine", "kl"])
-@settings(max_examples=20)
+@pytest.mark.parametrize("metric", ["cosine", "kl", "symmetric_kl", "hellinger", "hamming"])
+@settings(max_examples=15)
 @given(seed=st.integers(0, 10**6), count=st.integers(2, 900), width=st.integers(2, 130), partitions=st.integers(1, 12))
 @example(seed=1, count=40, width=5, partitions=40)
 @example(seed=2, count=5000, width=50, partitions=1)
@@ -50,3 +51,21 @@ def test_block_size_changes_no_bit_and_equal_vectors_rank_by_id(workspace, metri
     for other in others:
         np.testing.assert_array_equal(other, whole)
     assert whole[0][0].tolist() == np.flatnonzero((vectors == vectors[0]).all(axis=1))[1:11].tolist()
+
+
+@pytest.mark.parametrize("block_size", [10_000, 97])
+def test_sparse_vectors_have_exact_neighbours_among_those_that_share_a_term(workspace, block_size):
+    rng = np.random.default_rng(0)
+    dense = (rng.random((500, 3000)) < 3 / np.arange(10, 3010)) * rng.uniform(1, 5, (500, 3000))
+    dense[-1] = np.eye(3000)[-1]
+    dense[:-1, -1] = 0
+    space = ItemVectors.with_direction("cosine", np.arange(500), scipy.sparse.csr_array(dense.astype(np.float32)))
+    ids, similarities = pa.array([f"{number:03}" for number in range(500)]), exact_similarities(dense, "cosine")
+    *lists, alone = (
+        find_neighbours(workspace, space, ids, 20, SearchOptions(block_size=block_size)).sort("item_id").collect()
+    )
+    labels, scores = (
+        np.array([[float(e[name]) for e in row.entries] for row in lists]) for name in ("neighbour_id", "score")
+    )
+    assert_exact_lists(similarities[:-1], labels.astype(int), scores)
+    assert alone.entries == []

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from plotrec.errors import PlotrecError
+from plotrec.errors import InputError, PlotrecError
 
 app = typer.Typer(
     help="Turn film plots and ratings into Delta tables of similar films, recommendations and predicted ratings.",
@@ -27,25 +27,71 @@ def _input(columns: str) -> typer.models.OptionInfo:
     return Option(metavar="PATH", help=columns)
 
 
+Config = Annotated[Path | None, Argument(help="Settings in TOML; flags override them.")]
+Tables = Annotated[str | None, Option(metavar="DIR", help="The folder for the Delta tables.")]
+Items = Annotated[str | None, _input("item_id, title, plot; optional genres, year, director, cast, tags.")]
+Ratings = Annotated[str | None, _input("user_id, item_id; optional rating, timestamp.")]
+Corpus = Annotated[str | None, _input("plot: more texts, only for training text models.")]
+Candidates = Annotated[str | None, _input("item_id: recommend only these.")]
+Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, in TOML.")]
+SummaryFile = Annotated[Path | None, Option(metavar="FILE", help="Write the run summary here, as JSON.")]
+Space = Annotated[str | None, Option(help="Which space, where the release has several.")]
+
+
+def _paths(**paths: str | None) -> dict[str, object]:
+    return {f"{name}.path": path for name, path in paths.items()}
+
+
 @app.command()
 def run(
-    config: Annotated[Path | None, Argument(help="Settings in TOML; flags override them.")] = None,
-    out: Annotated[str | None, Option(metavar="DIR", help="The folder for the Delta tables.")] = None,
-    items: Annotated[str | None, _input("item_id, title, plot; optional genres, year, director, cast, tags.")] = None,
-    ratings: Annotated[str | None, _input("user_id, item_id; optional rating, timestamp.")] = None,
-    corpus: Annotated[str | None, _input("plot: more texts, only for training text models.")] = None,
+    config: Config = None,
+    out: Tables = None,
+    items: Items = None,
+    ratings: Ratings = None,
+    corpus: Corpus = None,
     pairs: Annotated[str | None, _input("user_id, item_id to predict; default: the recommended pairs.")] = None,
-    candidates: Annotated[str | None, _input("item_id: recommend only these.")] = None,
-    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, in TOML.")] = None,
-    summary: Annotated[Path | None, Option(metavar="FILE", help="Write the run summary here, as JSON.")] = None,
+    candidates: Candidates = None,
+    assignments: Assignments = None,
+    summary: SummaryFile = None,
 ) -> None:
     """Train on the inputs and publish the tables."""
     from plotrec.cli import running
     from plotrec.pipeline.settings import load_settings
 
-    paths = {"items": items, "ratings": ratings, "corpus": corpus, "pairs": pairs, "candidates": candidates}
-    flags = {"out": out, "summary": summary} | {f"{name}.path": path for name, path in paths.items()}
-    running.run(load_settings(config, flags, assignments or []))
+    flags = _paths(items=items, ratings=ratings, corpus=corpus, pairs=pairs, candidates=candidates)
+    running.run(load_settings(config, flags | {"out": out, "summary": summary}, assignments or []))
+
+
+@app.command()
+def evaluate(
+    config: Config = None,
+    out: Tables = None,
+    items: Items = None,
+    ratings: Ratings = None,
+    corpus: Corpus = None,
+    candidates: Candidates = None,
+    test: Annotated[str | None, _input("Like --ratings: your own held-out part, in place of a split.")] = None,
+    lists: Annotated[str | None, _input("user_id, item_id, rank: another system's lists, to judge on --test.")] = None,
+    models: Annotated[
+        list[str] | None, Option("--model", metavar="NAME", help="A model to compare; repeat it.")
+    ] = None,
+    segments: Annotated[bool, Option("--segments", help="Break the results down by rating counts.")] = False,
+    assignments: Assignments = None,
+    summary: SummaryFile = None,
+) -> None:
+    """Compare models on the same held-out ratings."""
+    from plotrec.cli.results import print_evaluation
+    from plotrec.cli.running import on_spark
+    from plotrec.pipeline.evaluate import run_evaluation
+    from plotrec.pipeline.settings import load_settings
+
+    flags = _paths(items=items, ratings=ratings, corpus=corpus, candidates=candidates, test=test, lists=lists)
+    settings = load_settings(
+        config, flags | {"out": out, "summary": summary, "evaluate.models": models}, assignments or []
+    )
+    if not settings.ratings.path:
+        raise InputError("nothing to evaluate on: give --ratings")
+    print_evaluation(on_spark(settings, run_evaluation), segments)
 
 
 @app.command()
@@ -55,12 +101,46 @@ def similar(
     count: Count = 10,
     space: Annotated[str | None, Option(help="Show only this space, such as word2vec, lda or als.")] = None,
     is_id: Annotated[bool, Option("--id", help="Take TITLE as an item_id.")] = False,
+    is_word: Annotated[bool, Option("--word", help="Take TITLE as a word, and show the words nearest to it.")] = False,
 ) -> None:
     """Show the films nearest to one film."""
-    from plotrec.cli.listing import print_similar
+    from plotrec.cli import listing
     from plotrec.query import lookups
 
-    print_similar(lookups.similar(lookups.LiveRelease(out), title, count, space, is_id))
+    if not is_word:
+        return listing.print_similar(lookups.similar(lookups.LiveRelease(out), title, count, space, is_id))
+    from plotrec.query.text_models import near_words
+
+    stem, near = near_words(lookups.LiveRelease(out), title, count, space)
+    listing.print_table([f"Near {stem}", "cosine"], [(word, f"{cosine:.3f}") for word, cosine in near])
+
+
+@app.command()
+def topics(out: Out = _DEFAULT_OUT, space: Space = None) -> None:
+    """Show each topic's top words and coherence, and the numbers of topics that were tried."""
+    from plotrec.cli.listing import print_table
+    from plotrec.query import text_models
+
+    found = text_models.topics(text_models.LiveRelease(out), space)
+    rows = [
+        (str(place), f"{share:.1%}", f"{score:.1f}", " ".join(words)) for place, share, score, words in found.topics
+    ]
+    print_table([f"{found.space} topic", "share", "coherence", "top words"], rows)
+    if trials := [(str(n), f"{c:.1f}", f"{p:.1f}", "chosen" * (n == len(rows))) for n, c, p in found.trials]:
+        print()
+        print_table(["topics tried", "mean coherence", "held-out perplexity", ""], trials)
+
+
+@app.command()
+def export_words(
+    file: Annotated[Path, Argument(help="A new file: binary if its name has .bin, and text otherwise.")],
+    out: Out = _DEFAULT_OUT,
+    space: Space = None,
+) -> None:
+    """Write the word vectors in word2vec's format, which gensim reads."""
+    from plotrec.query import text_models
+
+    print(f"Wrote {text_models.export_words(text_models.LiveRelease(out), file, space):,} word vectors to {file}")
 
 
 @app.command()

@@ -1,16 +1,27 @@
-"""Lists of films for a terminal."""
+"""Lists and tables for a terminal."""
 
 import re
+from collections.abc import Sequence
 
 from plotrec.query.lookups import Row, Similar
 
 _MOST_NAMESAKES = 5
 
 
+def _printable(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)  # users' text must not be able to drive the terminal
+
+
 def _name(item: Row) -> str:
     title = item["title"] or f"item {item['item_id']}"
-    dated = f"{title} ({item['year']})" if item["year"] and f"({item['year']}" not in title else title
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", dated)  # a title must not be able to drive the terminal
+    return _printable(f"{title} ({item['year']})" if item["year"] and f"({item['year']}" not in title else title)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def _print_list(rows: list[Row]) -> None:

@@ -14,24 +14,11 @@ from plotrec.spark.driver import collect_table
 
 
 @dataclass(frozen=True)
-class Scale:
-    """How the rating values are spread."""
-
-    lowest: float
-    highest: float
-    mean: float
-    deviation: float
-    mean_log: float
-    """The mean of log(1 + |value|)."""
-
-
-@dataclass(frozen=True)
 class Catalogue:
     ids: pa.Array
     """Listed and rated items alike, ascending, so that the lower position is the lower id."""
     rating_counts: np.ndarray
     is_candidate: np.ndarray
-    scale: Scale | None
     unlisted: int
     """Rated items that the items input does not have."""
     unknown_candidates: int
@@ -39,13 +26,6 @@ class Catalogue:
 
 def _ids(frame: DataFrame | None) -> pa.Array:
     return collect_table(frame.select("item_id"))["item_id"].combine_chunks() if frame else pa.array([], pa.string())
-
-
-def _scale(totals: pa.Table) -> Scale:
-    count, total, squares, logs = (pc.sum(totals[name]).as_py() for name in ("rating_count", "sum", "squares", "logs"))
-    deviation = max(squares / count - (total / count) ** 2, 0) ** 0.5
-    lowest, highest = pc.min(totals["lowest"]).as_py(), pc.max(totals["highest"]).as_py()
-    return Scale(lowest, highest, total / count, deviation if highest > lowest and deviation else 1, logs / count)
 
 
 def build_catalogue(items: DataFrame | None, ratings: Ratings | None, candidates: DataFrame | None) -> Catalogue:
@@ -57,7 +37,7 @@ def build_catalogue(items: DataFrame | None, ratings: Ratings | None, candidates
             f"items: item_id {repeated[0].as_py()!r} is on more than one row ({len(repeated):,} ids repeat)"
         )
 
-    totals = collect_table(ratings.by_item).sort_by("item_id") if ratings else None
+    totals = collect_table(ratings.by_item) if ratings else None
     rated = totals["item_id"].combine_chunks() if totals else _ids(None)
     ids = pc.unique(pa.concat_arrays([listed, rated])).sort()
     rating_counts = np.zeros(len(ids), np.int64)
@@ -69,5 +49,4 @@ def build_catalogue(items: DataFrame | None, ratings: Ratings | None, candidates
     if not is_candidate.any():
         raise InputError("candidates: none of its item_id values is among the items or the ratings")
     unlisted = len(ids) - len(listed) if items else 0
-    scale = _scale(totals) if totals else None
-    return Catalogue(ids, rating_counts, is_candidate, scale, unlisted, len(allowed) - int(is_candidate.sum()))
+    return Catalogue(ids, rating_counts, is_candidate, unlisted, len(allowed) - int(is_candidate.sum()))

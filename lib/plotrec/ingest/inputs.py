@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from plotrec.errors import InputError, MissingInputError
 from plotrec.ingest.catalogue import Catalogue, build_catalogue
@@ -19,6 +20,8 @@ class InputOptions(Options):
     corpus: Source = Source()
     pairs: Source = Source()
     candidates: Source = Source()
+    test: Source = Source()
+    lists: Source = Source()
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Inputs:
     items: DataFrame | None
     corpus: DataFrame | None
     pairs: DataFrame | None
+    lists: DataFrame | None
     ratings: Ratings | None
     catalogue: Catalogue
     rows: dict[str, int]
@@ -43,8 +47,10 @@ class Inputs:
 
 def _choose(name: str, opened: Opened) -> Columns:
     columns = Columns(opened)
-    if name == "pairs":
+    if name in ("pairs", "lists"):
         columns.identifier("user_id")
+    if name == "lists":
+        columns.number("rank", may_be_negative=True)
     if name == "corpus":
         columns.text("plot")
     else:
@@ -58,17 +64,19 @@ def _choose(name: str, opened: Opened) -> Columns:
     return columns
 
 
-def open_inputs(spark: SparkSession, options: InputOptions) -> OpenedInputs:
+def open_inputs(spark: SparkSession, options: InputOptions, unused: tuple[str, ...] = ()) -> OpenedInputs:
     tables, explicit, estimated_ratings = {}, False, 0
     for name in InputOptions.model_fields:
         source = getattr(options, name)
-        if not source.path:
+        if not source.path or name in unused:
             continue
         opened = open_source(spark, name, source)
         if name == "ratings":
             columns, explicit = choose_columns(opened, source.kind)
             with blaming(opened.label):
                 estimated_ratings = opened.estimate_rows()
+        elif name == "test":
+            columns, _ = choose_columns(opened, "explicit" if explicit else "implicit")
         else:
             columns = _choose(name, opened)
         tables[name] = columns.checked()
@@ -78,17 +86,30 @@ def open_inputs(spark: SparkSession, options: InputOptions) -> OpenedInputs:
 
 
 def read_inputs(workspace: Workspace, opened: OpenedInputs) -> Inputs:
-    frames, rows, fingerprints, ratings = {}, {}, {}, None
-    for name, table in opened.tables.items():
+    frames: dict[str, DataFrame] = {}
+    rows: dict[str, int] = {}
+    fingerprints, ratings = {}, None
+    for name, table in sorted(opened.tables.items(), key=lambda entry: entry[0] == "ratings"):  # they take in `test`
         with blaming(table.label):
             if name == "ratings":
-                ratings = pack_ratings(workspace, table.frame, opened.estimated_ratings, opened.explicit)
+                given = _with_test(table.frame, frames.get("test"))
+                ratings = pack_ratings(
+                    workspace, given, opened.estimated_ratings + rows.get("test", 0), opened.explicit
+                )
             else:
                 frames[name] = workspace.keep(table.frame)
         rows[name], fingerprints[name] = table.verify()
         if not rows[name] and name != "pairs":
             raise MissingInputError(f"{table.label}: has no rows")
     catalogue = build_catalogue(frames.get("items"), ratings, frames.get("candidates"))
-    return Inputs(
-        frames.get("items"), frames.get("corpus"), frames.get("pairs"), ratings, catalogue, rows, fingerprints
+    items, corpus, pairs, lists = map(frames.get, ("items", "corpus", "pairs", "lists"))
+    return Inputs(items, corpus, pairs, lists, ratings, catalogue, rows, fingerprints)
+
+
+def _with_test(ratings: DataFrame, test: DataFrame | None) -> DataFrame:
+    if not test:
+        return ratings
+    marked = ratings.withColumn("for_training", F.lit(1.0))
+    return marked.unionByName(test.withColumn("for_training", F.lit(0.0)), allowMissingColumns=True).select(
+        marked.columns
     )

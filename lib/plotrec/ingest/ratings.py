@@ -17,6 +17,8 @@ from plotrec.spark.blocks import Blocks
 from plotrec.spark.workspace import Workspace
 
 _SMALLEST_SHARD, _LARGEST_BLOCK = 100_000, 2_000_000
+EXTRAS = ("timestamp", "for_training")
+"""`for_training` is 0 for a row of a given test part, which yields to a training row of the same pair."""
 
 
 class RatingsSource(Source):
@@ -29,10 +31,11 @@ class RatingsSource(Source):
 class Ratings:
     blocks: Blocks
     """User n of `user_ids` gave `values[offsets[n]:offsets[n + 1]]` to the `item_ids` at the same run of `codes`.
-    Both id lists ascend, and so does each run."""
+    Both id lists ascend, and so does each run. Any of EXTRAS follow `values`."""
     explicit: bool
+    timed: bool
     by_item: DataFrame
-    """For each `item_id`: `rating_count`, and the `sum`, `squares`, `logs`, `lowest` and `highest` of its values."""
+    """For each `item_id`: `rating_count`."""
 
 
 def choose_columns(opened: Opened, kind: str | None) -> tuple[Columns, bool]:
@@ -62,13 +65,13 @@ def _latest(pairs: np.ndarray, table: pa.Table) -> np.ndarray:
     if superseded.any():
         repeated = superseded | np.roll(superseded, 1)
         rows = order[repeated]
-        ages = [
-            table[name].fill_null(-(2**53)).to_numpy()[rows]
-            for name in ("line", "timestamp")
-            if name in table.schema.names
-        ]
-        order[repeated] = rows[np.lexsort([*ages, pairs[rows]])]
+        names = [name for name in ("line", "timestamp", "for_training") if name in table.schema.names]
+        order[repeated] = rows[np.lexsort([*(_numbers(table, name)[rows] for name in names), pairs[rows]])]
     return order[~superseded]
+
+
+def _numbers(table: pa.Table, name: str, missing: int = -(2**53)) -> np.ndarray:
+    return table[name].fill_null(missing).to_numpy()
 
 
 def _pack(table: pa.Table) -> Arrays:
@@ -76,42 +79,22 @@ def _pack(table: pa.Table) -> Arrays:
         table = table.slice(0, 0)
     (user_ids, users), (item_ids, items) = sorted_codes(table["user_id"]), sorted_codes(table["item_id"])
     rows = _latest(users.astype(np.int64) * len(item_ids) + items, table)
-    values = table["rating"].to_numpy()[rows] if "rating" in table.schema.names else np.ones(len(rows))
+    values = _numbers(table, "rating", 1)[rows] if "rating" in table.schema.names else np.ones(len(rows))
     offsets = offsets_of(np.bincount(users[rows], minlength=len(user_ids)))
-    return {"user_ids": user_ids, "item_ids": item_ids, "offsets": offsets, "codes": items[rows], "values": values}
+    block = {"user_ids": user_ids, "item_ids": item_ids, "offsets": offsets, "codes": items[rows], "values": values}
+    return block | {name: _numbers(table, name)[rows] for name in EXTRAS if name in table.schema.names}
 
 
-def _item_totals(block: Arrays) -> Iterator[pa.RecordBatch]:
-    values = block["values"]
-    table = pa.table({"code": block["codes"], "value": values, "square": values**2, "log": np.log1p(np.abs(values))})
-    wanted = [
-        ("value", "count"),
-        ("value", "sum"),
-        ("square", "sum"),
-        ("log", "sum"),
-        ("value", "min"),
-        ("value", "max"),
-    ]
-    totals = table.group_by("code", use_threads=False).aggregate(wanted)
-    columns = [block["item_ids"].take(totals["code"]), *(totals[f"{name}_{total}"] for name, total in wanted)]
-    yield from pa.table(
-        columns, ["item_id", "rating_count", "sum", "squares", "logs", "lowest", "highest"]
-    ).to_batches()
+def _item_counts(block: Arrays) -> Iterator[pa.RecordBatch]:
+    counts = np.bincount(block["codes"], minlength=len(block["item_ids"]))
+    yield pa.record_batch({"item_id": block["item_ids"], "rating_count": counts})
 
 
 def pack_ratings(workspace: Workspace, rows: DataFrame, estimated_rows: int, explicit: bool) -> Ratings:
-    """`rows` has `user_id`, `item_id`, and perhaps `rating` and `timestamp`."""
+    """`rows` has `user_id`, `item_id`, and perhaps `rating` and any of EXTRAS."""
     layout = workspace.layout(estimated_rows, _SMALLEST_SHARD, _LARGEST_BLOCK)
     numbered = rows.withColumn("line", F.monotonically_increasing_id())
     blocks = Blocks.pack(numbered, F.col("user_id"), layout, _pack).kept(workspace)
-    schema = "item_id string, rating_count long, sum double, squares double, logs double, lowest double, highest double"
-    by_item = (
-        blocks.rows(_item_totals, schema)
-        .groupBy("item_id")
-        .agg(
-            *(F.sum(name).alias(name) for name in ("rating_count", "sum", "squares", "logs")),
-            F.min("lowest").alias("lowest"),
-            F.max("highest").alias("highest"),
-        )
-    )
-    return Ratings(blocks, explicit, workspace.keep(by_item))
+    counts = blocks.rows(_item_counts, "item_id string, rating_count long")
+    by_item = counts.groupBy("item_id").agg(F.sum("rating_count").alias("rating_count"))
+    return Ratings(blocks, explicit, "timestamp" in rows.columns, by_item)

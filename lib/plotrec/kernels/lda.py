@@ -1,16 +1,15 @@
-"""Latent Dirichlet allocation: collapsed Gibbs sampling (Griffiths and Steyvers 2004), and inference for one text.
-
-Topic rows are float32 and padded to whole registers. Counts are exact in float32 up to 2**24.
-"""
+"""Latent Dirichlet allocation: collapsed Gibbs sampling (Griffiths and Steyvers 2004), and inference for one text."""
 
 import numpy as np
 
 from plotrec.kernels.jit import kernel
-from plotrec.kernels.random import advance, uniform
-from plotrec.kernels.simd import LANES, at_least, fma, load, lowest_lane, prefetch, splat, store, total
+from plotrec.kernels.random import advance
+from plotrec.kernels.simd import LANES, fma, load, prefetch, splat, store, total
+from plotrec.kernels.topics import draw, one_hot, topic_sizes
 
-_LOOK_AHEAD = 6
-_FROM_LANE = np.triu(np.ones((LANES, LANES), np.float32))
+_STREAMS = 8
+_STEPS_BETWEEN_SIZES = 8
+_LOOK_AHEAD = 2
 
 
 @kernel
@@ -26,55 +25,47 @@ def gibbs_sweep(
 ) -> None:  # fmt: skip
     """Redraw every token's topic from P(k) ~ (n_dk + alpha)(n_wk + beta) / (n_k + W beta), in place.
 
-    `counts` is words x topics over the whole corpus, of which these documents may be a part.
+    `counts` is words x topics over the whole corpus, of which these documents may be a part. A draw has to wait for the
+    one before it in its document, so several documents take turns, and n_k is read only every 64 tokens.
     """
-    width = counts.shape[1]
-    used = (topics + LANES - 1) // LANES * LANES
-    sizes = np.full(width, len(counts) * beta)
-    for word in range(len(counts)):
-        for topic in range(width):
-            sizes[topic] += counts[word, topic]
-    in_document, pull = np.zeros(width), np.zeros(width, np.float32)
-    running, smoothing = np.zeros(width, np.float32), splat(beta)
+    width, used = counts.shape[1], (topics + LANES - 1) // LANES * LANES
+    sizes, own = topic_sizes(counts), one_hot(width)
+    inverse, running = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    in_document = np.zeros((_STREAMS, width), np.float32)
+    starts, upcoming = np.full(_STREAMS + 1, len(words)), np.zeros(_STREAMS, np.int64)
+    for document in range(len(offsets) - 2, -1, -1):
+        for stream in range(min(offsets[document] * _STREAMS // max(len(words), 1) + 1, _STREAMS)):
+            starts[stream], upcoming[stream] = offsets[document], document
 
-    for document in range(len(offsets) - 1):
-        in_document[:topics] = alpha
-        for position in range(offsets[document], offsets[document + 1]):
-            in_document[assigned[position]] += 1
-        for topic in range(width):
-            pull[topic] = in_document[topic] / sizes[topic]
-        for position in range(offsets[document], offsets[document + 1]):
-            ahead = words[min(position + _LOOK_AHEAD, len(words) - 1)] * width
-            for d in range(0, used, 16):
-                prefetch(counts, ahead + d)
-            word, topic = words[position], int(assigned[position])
-            counts[word, topic] -= 1
-            in_document[topic] -= 1
-            sizes[topic] -= 1
-            pull[topic] = in_document[topic] / sizes[topic]
-
-            # Each lane sums its own topics; draw a lane, then a topic in it.
-            lanes = splat(0)
+    for step in range(np.max(starts[1:] - starts[:-1])):
+        if step % _STEPS_BETWEEN_SIZES == 0:
+            for topic in range(topics):
+                inverse[topic] = 1 / (sizes[topic] + len(counts) * beta)
+        for stream in range(_STREAMS):
+            position = np.uint64(starts[stream] + step)
+            if position >= starts[stream + 1]:
+                continue
+            while position == offsets[np.uint64(upcoming[stream])]:
+                upcoming[stream] += 1
+                in_document[stream] = 0
+                for later in range(np.int64(position), offsets[upcoming[stream]]):
+                    in_document[stream, assigned[later]] += 1
+            ahead = words[np.uint64(min(starts[stream] + step + _LOOK_AHEAD, len(words) - 1))] * width
+            word, old, lanes = np.uint32(words[position]), assigned[position], splat(0)
             for d in range(0, used, LANES):
-                lanes = fma(load(counts, word * width + d) + smoothing, load(pull, d), lanes)
+                prefetch(counts, ahead + d)
+                itself = load(own, width - old + d)
+                pull = (load(in_document, stream * width + d) - itself + splat(alpha)) * load(inverse, d)
+                lanes = fma(load(counts, word * width + d) - itself + splat(beta), pull, lanes)
                 store(running, d, lanes)
-            cumulative = splat(0)
-            for lane in range(LANES):
-                cumulative = fma(splat(running[used - LANES + lane]), load(_FROM_LANE, lane * LANES), cumulative)
             state = advance(state)
-            lane = lowest_lane(at_least(cumulative, splat(uniform(state) * total(lanes))) | 1 << LANES - 1)
-            state = advance(state)
-            point = uniform(state) * running[used - LANES + lane]
-            topic = lane
-            for d in range(0, used - LANES, LANES):
-                topic += LANES * (running[d + lane] < point)
-            topic = min(topic, topics - 1)
-
-            assigned[position] = topic
-            counts[word, topic] += 1
-            in_document[topic] += 1
-            sizes[topic] += 1
-            pull[topic] = in_document[topic] / sizes[topic]
+            new = assigned[position] = draw(running, lanes, used, topics, state)
+            counts[word, old] -= 1
+            counts[word, new] += 1
+            in_document[stream, old] -= 1
+            in_document[stream, new] += 1
+            sizes[old] -= 1
+            sizes[new] += 1
 
 
 @kernel

@@ -133,6 +133,30 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def running_total(_: Any, value: Any) -> Any:
+    """In each lane, the sum of it and the lanes before."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        summed = arguments[0]
+        for step in (1 << power for power in range(LANES.bit_length() - 1)):
+            picks = ir.VectorType(_INT, LANES)([LANES - step + lane for lane in range(LANES)])
+            summed = builder.fadd(summed, builder.shuffle_vector(_REGISTER(None), summed, picks))
+        return summed
+
+    return _vector(_vector), generate
+
+
+@intrinsic
+def last_lane(_: Any, value: Any) -> Any:
+    """The last lane in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeat(builder, builder.extract_element(arguments[0], _INT(LANES - 1)))
+
+    return _vector(_vector), generate
+
+
+@intrinsic
 def at_least(_: Any, left: Any, right: Any) -> Any:
     """An integer whose bit n is set where lane n of `left` is at least lane n of `right`."""
 

@@ -8,6 +8,7 @@ even so, the panel is dropped. A pair's score does not depend on its place in a 
 import numpy as np
 
 from plotrec.kernels.jit import inlined, kernel
+from plotrec.kernels.selector import floor_of, offer
 from plotrec.kernels.simd import (
     LANES,
     aligned_zeros,
@@ -23,10 +24,9 @@ from plotrec.kernels.simd import (
 
 GROUP = 6
 PANEL = 2 * LANES
-EMPTY = np.iinfo(np.int64).min
 _GROUPS_A_TILE = 64
+_LEAST_POSITIVE = np.float32(1e-30)
 _CACHED_FLOATS = 48 * 1024  # candidates that stay in the second-level cache while a tile of queries passes
-_LOW_BITS = 0xFFFFFFFF
 
 
 def interleave(rows: np.ndarray, size: int) -> np.ndarray:
@@ -35,53 +35,6 @@ def interleave(rows: np.ndarray, size: int) -> np.ndarray:
     bunches = aligned_zeros(1, filled.size)[0, : filled.size].reshape(-1, rows.shape[1], size)
     bunches[:] = filled.reshape(-1, size, rows.shape[1]).transpose(0, 2, 1)
     return bunches
-
-
-@inlined
-def _key(score: float, label: int) -> np.int64:
-    """One integer that orders by score, then by lower label."""
-    bits = np.int64(np.float32(score).view(np.int32))
-    return (bits if bits >= 0 else -(bits & 0x7FFFFFFF)) << 32 | _LOW_BITS - label
-
-
-@inlined
-def _score(key: np.int64) -> np.float32:
-    size = np.int32(abs(key >> 32)).view(np.float32)
-    return size if key >= 0 else -size
-
-
-@kernel
-def ranked(heaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Labels and scores from heaps that are sorted ascending; best first, with label -1 where a list ran out."""
-    labels, scores = np.full(heaps.shape, -1, np.int32), np.zeros(heaps.shape, np.float32)
-    for row in range(len(heaps)):
-        for rank in range(heaps.shape[1]):
-            key = heaps[row, heaps.shape[1] - 1 - rank]
-            if key != EMPTY:
-                labels[row, rank], scores[row, rank] = _LOW_BITS - (key & _LOW_BITS), _score(key)
-    return labels, scores
-
-
-@inlined
-def _replace_worst(heaps: np.ndarray, row: int, key: np.int64) -> None:
-    size, at = heaps.shape[1], 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += int(heaps[row, min(child + 1, size - 1)] < heaps[row, child])
-        if heaps[row, child] >= key:
-            break
-        heaps[row, at] = heaps[row, child]
-        at = child
-    heaps[row, at] = key
-
-
-@inlined
-def _is_barred(offsets: np.ndarray, barred: np.ndarray, row: int, label: int) -> bool:
-    low, high = offsets[row], offsets[row + 1]
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if barred[middle] < label else (low, middle)
-    return low < offsets[row + 1] and barred[low] == label
 
 
 @inlined
@@ -141,15 +94,15 @@ def scan(
     candidate_tails: np.ndarray, labels: np.ndarray, stops: np.ndarray, barred_offsets: np.ndarray,
     barred: np.ndarray, at_home: bool, heaps: np.ndarray,
 ) -> None:  # fmt: skip
-    """Offer one block of candidates to `heaps`, which holds each query's best keys so far with the worst first.
+    """Offer one block of candidates to the selector's `heaps`.
 
     Queries and candidates, and their tails after each of `stops`, come from `interleave`. Group g's values are listed
-    in the order `dimensions[g]`. Query r never takes a label in the sorted run `barred[barred_offsets[r]:...]`.
-    If the queries are themselves the first candidates (`at_home`), each tile begins among its own rows.
+    in the order `dimensions[g]`. If the queries are themselves the first candidates (`at_home`), each tile begins among
+    its own rows.
     """
     floors = np.full(len(queries) * GROUP, np.inf, np.float32)
     for row in range(len(heaps)):
-        floors[row] = -np.inf if heaps[row, 0] == EMPTY else _score(heaps[row, 0])
+        floors[row] = floor_of(heaps, row)
     scores = np.zeros((GROUP, PANEL), np.float32)
     chunk = max(1, _CACHED_FLOATS // (queries.shape[1] * PANEL))
     chunks = (len(candidates) + chunk - 1) // chunk
@@ -175,9 +128,28 @@ def scan(
                             column = lowest_lane(hits)
                             hits &= hits - 1
                             label = labels[panel * PANEL + column]
-                            key = _key(scores[member, column], label)
-                            if key <= heaps[row, 0] or _is_barred(barred_offsets, barred, row, label):
-                                continue
-                            _replace_worst(heaps, row, key)
-                            if heaps[row, 0] != EMPTY:
-                                floors[row] = _score(heaps[row, 0])
+                            offer(heaps, row, scores[member, column], label, barred_offsets, barred)
+                        floors[row] = floor_of(heaps, row)
+
+
+@kernel
+def scan_sparse(
+    offsets: np.ndarray, terms: np.ndarray, weights: np.ndarray, posting_offsets: np.ndarray, postings: np.ndarray,
+    posting_weights: np.ndarray, labels: np.ndarray, barred_offsets: np.ndarray, barred: np.ndarray, heaps: np.ndarray,
+) -> None:  # fmt: skip
+    """Like `scan`, for queries as sparse rows and candidates as sparse columns. Only positive scores are offered."""
+    scores = np.zeros(len(labels) + LANES, np.float32)
+    for row in range(len(heaps)):
+        for at in range(offsets[row], offsets[row + 1]):
+            weight = weights[at]
+            for posting in range(np.uint64(posting_offsets[terms[at]]), np.uint64(posting_offsets[terms[at] + 1])):
+                scores[np.uint32(postings[posting])] += weight * posting_weights[posting]
+        floor = splat(max(floor_of(heaps, row), _LEAST_POSITIVE))
+        for start in range(0, len(labels), LANES):
+            hits = at_least(load(scores, start), floor)
+            while hits:
+                column = start + lowest_lane(hits)
+                hits &= hits - 1
+                offer(heaps, row, scores[column], labels[column], barred_offsets, barred)
+                floor = splat(max(floor_of(heaps, row), _LEAST_POSITIVE))
+            store(scores, start, splat(0))

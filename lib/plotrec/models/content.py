@@ -1,27 +1,25 @@
 """Vectors for unrated items: a ridge regression from an item's text vectors to its factors."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse
 
-from plotrec.models.factors import Factors
+from plotrec.arrays import Arrays
+from plotrec.models.model import CONTENT, basis_of
 from plotrec.vectors.space import ItemVectors
 
-MODEL, CONTENT, NOTHING = 0, 1, 2
+_SKETCH_WIDTH = 1024
 _ITEMS_AT_ONCE = 8192
 _TRUSTED_AFTER_RATINGS = 50
 _RIDGES = np.logspace(-4, 4, 33)
 
 
-@dataclass(frozen=True)
-class AllItems:
-    """A vector for every item in the catalogue."""
-
-    vectors: np.ndarray
-    basis: np.ndarray
-    """What each vector rests on: MODEL, CONTENT, or NOTHING, in which case it is the typical item's."""
-    typical: np.ndarray
+def _sketch(vectors: scipy.sparse.csr_array) -> np.ndarray:
+    """Terms folded into a few columns with random signs, which keeps dot products on average."""
+    signs = np.random.default_rng(0).choice([-1, 1], vectors.shape[1])
+    parts = vectors.data * signs[vectors.indices], vectors.indices % _SKETCH_WIDTH, vectors.indptr
+    return scipy.sparse.csr_array(parts, (vectors.shape[0], _SKETCH_WIDTH)).toarray()
 
 
 def _features(spaces: Iterable[ItemVectors], items: np.ndarray) -> np.ndarray:
@@ -29,9 +27,10 @@ def _features(spaces: Iterable[ItemVectors], items: np.ndarray) -> np.ndarray:
     parts = []
     for space in spaces:
         rows = np.minimum(np.searchsorted(space.items, items), len(space.items) - 1)
-        vectors = space.vectors[rows].astype(np.float64)
-        vectors = np.sqrt(vectors) if space.metric == "kl" else vectors
-        parts.append(vectors * ((space.items[rows] == items) / np.linalg.norm(vectors, axis=1))[:, None])
+        vectors = (_sketch(space.vectors[rows]) if space.is_sparse else space.vectors[rows]).astype(np.float64)
+        vectors = np.sqrt(vectors) if space.metric in ("kl", "symmetric_kl", "hellinger") else vectors
+        sizes = np.maximum(np.linalg.norm(vectors, axis=1), 1e-30)
+        parts.append(vectors * ((space.items[rows] == items) / sizes)[:, None])
     return np.hstack(parts)
 
 
@@ -68,23 +67,20 @@ def _regress(
     return mean, axes @ (cross / (strengths + min(_RIDGES, key=left_out_error))[:, None])
 
 
-def cover_catalogue(factors: Factors, rating_counts: np.ndarray, text_spaces: list[ItemVectors]) -> AllItems:
-    counts = rating_counts[factors.items]
+def cover_catalogue(trained: Arrays, size: int, text_spaces: list[ItemVectors]) -> Arrays:
+    """`vectors` for every item, each one's `basis`, and the `typical` vector, which those with no basis have."""
+    rated, factors, counts = trained["rated"], trained["item_vectors"], trained["item_counts"]
     # A rarely rated item's factors are mostly shrinkage, and would teach the regression that every film is bland.
     trust = counts / (counts + _TRUSTED_AFTER_RATINGS)
-    typical = (trust @ factors.item_vectors / trust.sum()).astype(np.float32)
-    vectors, basis = np.tile(typical, (len(rating_counts), 1)), np.full(len(rating_counts), NOTHING, np.int8)
-
-    has_text = np.zeros(len(rating_counts), bool)
+    typical = (trust @ factors / trust.sum()).astype(np.float32)
+    vectors, has_text = np.tile(typical, (size, 1)), np.zeros(size, bool)
     for space in text_spaces:
         has_text[space.items] = True
-    examples, unrated = has_text[factors.items], np.flatnonzero(has_text & (rating_counts == 0))
-    if examples.any() and len(unrated):
-        mean, slopes = _regress(
-            text_spaces, factors.items[examples], factors.item_vectors[examples] - typical, trust[examples]
-        )
+    examples = has_text[rated]
+    basis = basis_of(trained, size, has_text & examples.any())
+    if len(unrated := np.flatnonzero(basis == CONTENT)):
+        mean, slopes = _regress(text_spaces, rated[examples], factors[examples] - typical, trust[examples])
         for part in _slices(len(unrated)):
             vectors[unrated[part]] += (_features(text_spaces, unrated[part]) - mean) @ slopes
-        basis[unrated] = CONTENT
-    vectors[factors.items], basis[factors.items] = factors.item_vectors, MODEL
-    return AllItems(vectors, basis, typical)
+    vectors[rated] = factors
+    return {"vectors": vectors, "basis": basis, "typical": typical}

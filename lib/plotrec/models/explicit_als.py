@@ -3,7 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from plotrec.models.factors import FactorModel, Feedback, Solving
+from plotrec.models.factors import FactorModel
+from plotrec.models.feedback import Feedback
+from plotrec.models.model import Fitting
 from plotrec.models.sweep import Entries, Side, alternate
 from plotrec.spark.rounds import Shard
 
@@ -23,7 +25,7 @@ class ExplicitAls(FactorModel):
     steps: int = Field(4, ge=1)
     """Conjugate-gradient steps in each half of a sweep."""
 
-    def solve(self, shard: Shard, feedback: Feedback, seed: int) -> Solving:
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
         width, values = self.rank + 2, feedback.standardised()
         users = Side.zeros(self.regularisation + self.regularisation_per_rating * np.diff(feedback.offsets), width)
         items = Side.random(self.regularisation + self.regularisation_per_rating * feedback.item_counts, width, seed)
@@ -35,4 +37,4 @@ class ExplicitAls(FactorModel):
 
         item_vectors = items.vectors[:, :width] * np.float32(feedback.scale.deviation)
         item_vectors[:, _ITEM_BIAS] += feedback.scale.mean / _BIAS_UNIT
-        return users.vectors[:, :width], item_vectors
+        return users.vectors[:, :width], {"item_vectors": item_vectors}

@@ -11,7 +11,9 @@ import numpy as np
 import scipy.sparse
 from pydantic import Field
 
-from plotrec.models.factors import FactorModel, Feedback, Solving
+from plotrec.models.factors import FactorModel
+from plotrec.models.feedback import Feedback
+from plotrec.models.model import Fitting
 from plotrec.models.sweep import Entries, Side, alternate
 from plotrec.spark.rounds import Shard
 
@@ -32,6 +34,8 @@ def _strongest_pattern(entries: Entries, items: int) -> Generator[np.ndarray, np
 
 
 class ImplicitAls(FactorModel):
+    needs_explicit = predicts_ratings = False
+
     rank: int = Field(64, ge=1, le=2048)
     """The number of factors."""
     iterations: int = Field(10, ge=1)
@@ -43,14 +47,14 @@ class ImplicitAls(FactorModel):
     steps: int = Field(3, ge=1)
     """Conjugate-gradient steps in each half of a sweep."""
 
-    def solve(self, shard: Shard, feedback: Feedback, seed: int) -> Solving:
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
         confidence = np.float32(self.confidence) * feedback.liking()
         entries = Entries(feedback.offsets, feedback.items, confidence, confidence)
         ridge = yield from self._ridge(entries, len(feedback.item_counts))
         users = Side.zeros(np.full(len(feedback.offsets) - 1, ridge), self.rank)
         items = Side.random(np.full(len(feedback.item_counts), ridge), self.rank, seed)
         yield from alternate(shard, entries, users, items, 1.0, self.iterations, self.steps)
-        return users.vectors[:, : self.rank], items.vectors[:, : self.rank]
+        return users.vectors[:, : self.rank], {"item_vectors": items.vectors[:, : self.rank]}
 
     def _ridge(self, entries: Entries, items: int) -> Generator[np.ndarray, np.ndarray, float]:
         """A ridge removes the patterns weaker than itself, so it is set by how strong chance alone would make one."""

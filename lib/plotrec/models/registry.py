@@ -1,10 +1,34 @@
 """The models by name: a new one is a module and a line here."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from plotrec.models.co_ratings import ItemKnn, SlopeOne, UserKnn
+from plotrec.models.controls import Popularity, Random
 from plotrec.models.explicit_als import ExplicitAls
 from plotrec.models.implicit_als import ImplicitAls
+from plotrec.models.space_knn import SpaceKnn
+from plotrec.models.svd import Svd
 from plotrec.options import Options
 
 
 class ModelOptions(Options):
     implicit_als: ImplicitAls = ImplicitAls()
     explicit_als: ExplicitAls = ExplicitAls()
+    svd: Svd = Svd()
+    space_knn: SpaceKnn = SpaceKnn()
+    item_knn: ItemKnn = ItemKnn()
+    user_knn: UserKnn = UserKnn()
+    slope_one: SlopeOne = SlopeOne()
+    popularity: Popularity = Popularity()
+    random: Random = Random()
+
+
+def _known(name: str) -> str:
+    if name not in ModelOptions.model_fields:
+        raise ValueError(f"there is no such model; choose from {', '.join(ModelOptions.model_fields)}")
+    return name
+
+
+ModelName = Annotated[str, AfterValidator(_known)]

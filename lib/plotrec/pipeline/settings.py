@@ -1,6 +1,5 @@
 """All settings of a run, from a TOML file, flags and KEY=VALUE pairs."""
 
-import difflib
 import json
 import re
 import tomllib
@@ -9,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field, ValidationError, field_validator
-from pydantic.fields import FieldInfo
 
 from plotrec.errors import InputError
 from plotrec.ingest.inputs import InputOptions
-from plotrec.models.registry import ModelOptions
-from plotrec.options import Options
+from plotrec.models.model import Model
+from plotrec.models.registry import ModelName, ModelOptions
+from plotrec.options import Options, explain
+from plotrec.pipeline.contest import EvaluateOptions
 from plotrec.search.topk import SearchOptions
 from plotrec.text.corpus import TextOptions
 from plotrec.vectors.registry import TASTE_SPACE, VectorOptions
@@ -42,9 +42,12 @@ class Settings(InputOptions):
     """The same seed, input and shard count give the same tables."""
     top_k: int = Field(50, ge=1, le=10_000)
     """The length of each list of neighbours or recommendations."""
+    model: ModelName | None = None
+    """The [model](methods.md#models) to serve. Unset: `implicit_als` recommends and `explicit_als` predicts."""
     text: TextOptions = TextOptions()
     vectors: VectorOptions = VectorOptions()
     models: ModelOptions = ModelOptions()
+    evaluate: EvaluateOptions = EvaluateOptions()
     search: SearchOptions = SearchOptions()
     cluster: ClusterOptions = ClusterOptions()
     spark: dict[str, str] = {}
@@ -63,6 +66,26 @@ class Settings(InputOptions):
 
         return dict(leaves("spark", given)) if isinstance(given, dict) else given
 
+    def named(self, model: str) -> Model:
+        return getattr(self.models, model)
+
+    @property
+    def ranking_model(self) -> str:
+        return self.model or "implicit_als"
+
+    @property
+    def rating_model(self) -> str:
+        return self.ranking_model if self.named(self.ranking_model).predicts_ratings else "explicit_als"
+
+    @property
+    def usual_spaces(self) -> list[str]:
+        return [name for name in self.vectors.chosen if name != TASTE_SPACE]
+
+    @property
+    def text_spaces(self) -> list[str]:
+        """Those that the nightly job computes: the chosen ones, and any other that its model needs."""
+        return list(dict.fromkeys(self.usual_spaces + self.named(self.ranking_model).text_spaces([])))
+
     def for_the_record(self) -> dict[str, Any]:
         """What a release keeps. Spark's settings are left out because they hold credentials."""
         return json.loads(without_passwords(self.model_dump_json(exclude={"spark"})))
@@ -70,14 +93,6 @@ class Settings(InputOptions):
 
 def without_passwords(text: str) -> str:
     return re.sub(r'(?<=://)[^/@\s"]*:[^@\s"]*@', "", text)
-
-
-def all_fields(options: type[Options] = Settings, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
-    for name, field in options.model_fields.items():
-        if isinstance(field.default, Options):
-            yield from all_fields(type(field.default), f"{prefix}{name}.")
-        else:
-            yield prefix + name, field
 
 
 def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
@@ -100,37 +115,32 @@ def _parse_assignment(assignment: str) -> tuple[str, Any]:
         return key.strip(), text  # a string whose quotes the shell took
 
 
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    key, value = ".".join(map(str, first["loc"])), first["input"]
-    if first["type"] == "extra_forbidden":
-        while isinstance(value, dict) and value:
-            inner, value = next(iter(value.items()))
-            key += f".{inner}"
-        near = difflib.get_close_matches(key, [name for name, _ in all_fields()], n=1, cutoff=0.75)
-        return f"unknown setting {key}" + (f"; did you mean {near[0]}?" if near else "")
-    if first["type"] == "missing":
-        return f"setting {key} is needed: give --{key}"
-    if first["type"] == "model_type":
-        inner = next(name for name, _ in all_fields() if name.startswith(f"{key}."))
-        return f"setting {key} is a group: set one of its members, such as {inner}"
-    return f"setting {key} = {value!r}: {first['msg'].removeprefix('Value error, ')}"
-
-
 def _check_together(settings: Settings) -> None:
     if not settings.items.path and not settings.ratings.path:
         raise InputError("nothing to learn from: give --items, --ratings or both")
-    for name in ("pairs", "candidates"):
-        if getattr(settings, name).path and not settings.ratings.path:
-            raise InputError(f"{name}: needs --ratings")
-    if settings.corpus.path and not settings.items.path:
-        raise InputError("corpus: needs --items")
-    for space in settings.vectors.spaces or []:
-        needed = "ratings" if space == TASTE_SPACE else "items"
-        if not getattr(settings, needed).path:
-            raise InputError(f"setting vectors.spaces: {space} needs --{needed}")
+    needs = {"pairs": "ratings", "candidates": "ratings", "corpus": "items", "test": "ratings", "lists": "test"}
+    for name, needed in needs.items():
+        if getattr(settings, name).path and not getattr(settings, needed).path:
+            raise InputError(f"{name}: needs --{needed}")
+    if settings.model and not settings.ratings.path:
+        raise InputError("setting model: needs --ratings")
+    if settings.lists.path and settings.evaluate.among == "test_items":
+        raise InputError("lists: they can only be judged with evaluate.among = catalogue")
+    _check_spaces(settings, "vectors.spaces", settings.vectors.spaces or [])
+    _check_spaces(settings, "model", settings.named(settings.ranking_model).text_spaces([]))
+    for contender in settings.evaluate.contenders(settings.models, [], settings.seed):
+        _check_spaces(settings, "evaluate.models", [name for own in contender.variants for name in own.text_spaces([])])
     if settings.summary and settings.summary.is_dir():
         raise InputError(f"summary {settings.summary}: is a folder, not a file")
+
+
+def _check_spaces(settings: Settings, setting: str, spaces: list[str]) -> None:
+    for space in spaces:
+        needed = "ratings" if space == TASTE_SPACE else "items"
+        if not getattr(settings, needed).path:
+            raise InputError(f"setting {setting}: {space} needs --{needed}")
+        if space == "pretrained" and not settings.vectors.pretrained.path:
+            raise InputError(f"setting {setting}: pretrained needs vectors.pretrained.path")
 
 
 def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Sequence[str] = ()) -> Settings:
@@ -145,6 +155,6 @@ def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Se
     try:
         settings = Settings.model_validate(tree)
     except ValidationError as error:
-        raise InputError(_explain(error)) from None
+        raise InputError(explain(error, Settings)) from None
     _check_together(settings)
     return settings

@@ -4,26 +4,28 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import functions as F
 
 from plotrec.errors import InputError
 from plotrec.ingest.inputs import Inputs
 from plotrec.ingest.ratings import Ratings
-from plotrec.models.content import CONTENT, NOTHING, cover_catalogue
-from plotrec.models.factors import FactorModel, Factors, fit
+from plotrec.models.model import CONTENT, NOTHING, Spaces
 from plotrec.models.predict import predict
 from plotrec.models.recommend import popular, recommend
+from plotrec.models.serving import Served, prepare
+from plotrec.models.training import Trained, fit, require_suitable
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Stage, Summary
+from plotrec.pipeline.texts import embedded_spaces, store_vectors
 from plotrec.search.neighbours import find_neighbours
 from plotrec.spark.driver import driver_frame
 from plotrec.spark.workspace import Workspace
 from plotrec.store.release import LISTS, Draft
 from plotrec.store.tables import RESULT_TABLES
-from plotrec.text.corpus import Corpus, tokenise
 from plotrec.vectors.registry import TASTE_SPACE
-from plotrec.vectors.space import ItemVectors, embed_items, vector_rows
+from plotrec.vectors.space import ItemVectors
+
+_TASTE_MODEL = "implicit_als"
 
 
 @dataclass(frozen=True)
@@ -35,57 +37,23 @@ class Stages:
     summary: Summary
 
     def run(self) -> None:
-        corpus = self._tokens()
-        text_spaces = [
-            space for name in self.settings.vectors.text_spaces if corpus and (space := self._embed(corpus, name))
-        ]
-        if self.inputs.ratings:
-            self._learn_from_ratings(self.inputs.ratings, text_spaces)
-        elif not text_spaces:
+        settings, inputs, spaces = self.settings, self.inputs, {}
+        if inputs.ratings:
+            require_suitable(
+                settings.ranking_model, settings.named(settings.ranking_model), inputs.ratings, inputs.catalogue
+            )
+        for name, space in embedded_spaces(
+            self.workspace, settings, inputs, settings.text_spaces, self.summary, self.draft
+        ):
+            spaces[name] = space
+            self._neighbours(name, space)
+        if inputs.ratings:
+            self._learn_from_ratings(inputs.ratings, spaces)
+        elif not spaces:
             raise InputError("items: no plot shares a word with another, and there are no ratings to learn from")
 
     def _stage(self, name: str) -> AbstractContextManager[Stage]:
         return self.summary.timed(name, self.workspace.progress)
-
-    def _tokens(self) -> Corpus | None:
-        if not self.inputs.items or not self.settings.vectors.text_spaces:
-            return None
-        with self._stage("tokens") as stage:
-            texts = self.inputs.items.select("item_id", "plot")
-            if self.inputs.corpus:
-                texts = texts.unionByName(self.inputs.corpus, allowMissingColumns=True)
-            corpus = tokenise(self.workspace, texts, self.settings.text)
-            stage.rows = corpus.text_count
-        self.summary.counts.update(terms=len(corpus.vocabulary["terms"]), tokens=corpus.token_count)
-        if not corpus.token_count:
-            self._count_textless(0)
-            return None
-        stop_words = pa.array(corpus.tokeniser.stop_words, pa.string())
-        self.draft.add_model("vocabulary", corpus.vocabulary | {"stop_words": stop_words})
-        return corpus
-
-    def _count_textless(self, embedded: int) -> None:
-        textless = self.inputs.rows["items"] - embedded
-        if textless > self.summary.counts.setdefault("items_without_text", 0):
-            self.summary.counts["items_without_text"] = textless
-            self.workspace.progress.note(f"items with no usable text, and so no text neighbours: {textless:,}")
-
-    def _embed(self, corpus: Corpus, name: str) -> ItemVectors | None:
-        method = self.settings.vectors.text_spaces[name]
-        with self._stage(f"vectors.{name}") as stage:
-            model = method.fit(self.workspace, corpus)
-            self.draft.add_model(name, model)
-            space = embed_items(self.workspace, corpus, method, model, self.inputs.catalogue.ids)
-            stage.rows = self._store_vectors(name, space)
-        self._count_textless(stage.rows)
-        self._neighbours(name, space)
-        return space if stage.rows else None
-
-    def _store_vectors(self, name: str, space: ItemVectors) -> int:
-        if not len(space.items):
-            return 0
-        rows = vector_rows(self.workspace, space, self.inputs.catalogue.ids)
-        return self.draft.add_rows("item_vectors", rows.withColumn("space", F.lit(name)))
 
     def _neighbours(self, name: str, space: ItemVectors) -> None:
         with self._stage(f"neighbours.{name}") as stage:
@@ -95,44 +63,50 @@ class Stages:
                 labels = {"space": F.lit(name), "metric": F.lit(space.metric)}
                 stage.rows = self.draft.add_rows("neighbours", lists.withColumns(labels))
 
-    def _fit(self, name: str, ratings: Ratings) -> Factors:
-        model: FactorModel = getattr(self.settings.models, name)
-        factors = fit(self.workspace, model, ratings, self.inputs.catalogue)
-        ids = self.inputs.catalogue.ids.take(factors.items)
-        content = {"item_ids": ids, "item_vectors": factors.item_vectors, "typical_user": factors.typical_user}
-        self.draft.add_model(name, content, factors.user_rows())
-        return factors
+    def _fit(self, name: str, ratings: Ratings) -> Trained:
+        trained = fit(self.workspace, self.settings.named(name), ratings, self.inputs.catalogue)
+        item_ids = self.inputs.catalogue.ids.take(trained.shared["rated"])
+        self.draft.add_model(name, trained.shared | {"item_ids": item_ids}, trained.user_rows())
+        return trained
 
-    def _learn_from_ratings(self, ratings: Ratings, text_spaces: list[ItemVectors]) -> None:
-        workspace, catalogue, k = self.workspace, self.inputs.catalogue, self.settings.top_k
+    def _served(self, trained: Trained, spaces: Spaces) -> Served:
+        catalogue, wanted = self.inputs.catalogue, trained.model.text_spaces(self.settings.usual_spaces)
+        own = {name: spaces[name] for name in wanted if name in spaces}
+        prepared = prepare(trained.model, trained.shared, own, catalogue.is_candidate)
+        return Served(trained.model, self.workspace.ship(prepared | {"ids": catalogue.ids}).load)
+
+    def _learn_from_ratings(self, ratings: Ratings, spaces: Spaces) -> None:
+        workspace, settings, catalogue = self.workspace, self.settings, self.inputs.catalogue
+        has_taste = TASTE_SPACE in settings.vectors.chosen
         with self._stage("train") as stage:
-            ranking = self._fit("implicit_als", ratings)
-            rating = self._fit("explicit_als", ratings) if ratings.explicit else None
+            names = [settings.ranking_model, *[settings.rating_model] * ratings.explicit, *[_TASTE_MODEL] * has_taste]
+            trained = {name: self._fit(name, ratings) for name in dict.fromkeys(names)}
             stage.rows = int(catalogue.rating_counts.sum())
-        self.summary.counts["repeated_ratings"] = self.inputs.rows["ratings"] - stage.rows
 
-        if TASTE_SPACE in self.settings.vectors.chosen:
+        if has_taste:
             with self._stage(f"vectors.{TASTE_SPACE}") as stage:
-                taste = ItemVectors.with_direction("cosine", ranking.items, ranking.item_vectors)
-                stage.rows = self._store_vectors(TASTE_SPACE, taste)
+                factors = trained[_TASTE_MODEL].shared
+                taste = ItemVectors.with_direction("cosine", factors["rated"], factors["item_vectors"])
+                store_vectors(workspace, self.draft, TASTE_SPACE, taste, catalogue.ids)
+                stage.rows = len(taste.items)
             self._neighbours(TASTE_SPACE, taste)
 
         with self._stage("recommend") as stage:
-            items = cover_catalogue(ranking, catalogue.rating_counts, text_spaces)
-            lists = recommend(workspace, ranking, items, catalogue, k, self.settings.search)
-            stage.rows = self.draft.add_rows("recommendations", lists)
-            self.draft.add_rows("popular", popular(workspace, ranking, items, catalogue, k))
-        self.summary.counts["items_scored_from_text"] = int(np.sum(items.basis == CONTENT))
-        self.summary.counts["items_not_scored"] = int(np.sum(items.basis == NOTHING))
+            ranking = trained[settings.ranking_model]
+            served = self._served(ranking, spaces)
+            stage.rows = self.draft.add_rows(
+                "recommendations", recommend(served, ranking.users, settings.top_k, settings.search)
+            )
+            self.draft.add_rows("popular", popular(workspace, served, settings.top_k))
+        self.summary.counts["items_scored_from_text"] = int(np.sum(served.load()["basis"] == CONTENT))
+        self.summary.counts["items_not_scored"] = int(np.sum(served.load()["basis"] == NOTHING))
 
-        if rating:
+        if ratings.explicit:
             with self._stage("predict") as stage:
-                recommended = self.draft.table("recommendations", workspace.spark)
-                pairs = self.inputs.pairs or recommended.select(
-                    "user_id", F.explode(f"{LISTS}.item_id").alias("item_id")
-                )
-                items = cover_catalogue(rating, catalogue.rating_counts, text_spaces)
-                stage.rows = self.draft.add_rows("predictions", predict(workspace, rating, items, catalogue, pairs))
+                rating, lists = trained[settings.rating_model], self.draft.table("recommendations", workspace.spark)
+                pairs = self.inputs.pairs or lists.select("user_id", F.explode(f"{LISTS}.item_id").alias("item_id"))
+                served = served if rating is ranking else self._served(rating, spaces)
+                stage.rows = self.draft.add_rows("predictions", predict(served, rating.users, pairs))
 
     def store_items(self) -> None:
         blank = driver_frame(self.workspace.spark, [], RESULT_TABLES["items"])

@@ -1,11 +1,13 @@
 """The record of one attempt: what each stage took, and what was counted on the way."""
 
+import json
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
 from plotrec.progress import Progress
 
@@ -28,6 +30,14 @@ class Summary:
     reason: str | None = None
     stages: dict[str, Stage] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), indent=2)
+
+    def save(self, file: Path | None) -> None:
+        if file:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(self.as_json() + "\n")
 
     @contextmanager
     def timed(self, name: str, progress: Progress, since: float | None = None) -> Iterator[Stage]:

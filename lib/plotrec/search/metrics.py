@@ -1,130 +1,155 @@
-"""Similarities, each as a dot product after a transform, with a bound on what unscored dimensions can add."""
+"""Similarities, each as a dot product after a transform."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 
+from plotrec.kernels import topk
 from plotrec.kernels.locality import similar_together
 from plotrec.kernels.topk import GROUP, PANEL, interleave
+from plotrec.search.dot import Barred, Dot, principal_axes, rotate, sums_after
+from plotrec.vectors.space import ItemVectors, lengths
 
-_ROWS_AT_ONCE = 8192
-_AXES_SAMPLE = 20_000
 _SKETCH_WIDTH = 48
-
-
-class Queries(NamedTuple):
-    values: np.ndarray
-    dimensions: np.ndarray
-    tails: np.ndarray
-
-
-class Candidates(NamedTuple):
-    values: np.ndarray
-    tails: np.ndarray
-
-
-def principal_axes(vectors: np.ndarray) -> np.ndarray:
-    """A rotation that puts most of each vector's length in its first dimensions, and changes no dot product."""
-    sample = vectors[:: 1 + len(vectors) // _AXES_SAMPLE].astype(np.float64)
-    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, ::-1])
-
-
-def rotate(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    rotated = np.empty(vectors.shape, np.float32)
-    for start in range(0, len(vectors), _ROWS_AT_ONCE):
-        rotated[start : start + _ROWS_AT_ONCE] = vectors[start : start + _ROWS_AT_ONCE] @ axes
-    return rotated
-
-
-def lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-
-
-def _sums_after(values: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """For each stop, the sum of `values[:, stop:]`, along the second axis."""
-    sums = np.zeros((len(values), len(stops), *values.shape[2:]), np.float32)
-    for stretch in reversed(range(len(stops) - 1)):
-        sums[:, stretch] = sums[:, stretch + 1] + values[:, stops[stretch] : stops[stretch + 1]].sum(axis=1)
-    return sums
-
-
-class Dot:
-    """The tail of a dot product is at most the product of the tails' lengths."""
-
-    _CHECKS: tuple[int, ...] = (24, 56, 96, 144, 208, 320, 512)
-
-    def stops(self, width: int) -> np.ndarray:
-        """After how many dimensions to check the bound. A check costs about as much as ten dimensions."""
-        return np.array([*(stop for stop in self._CHECKS if stop < width), width])
-
-    def _tails(self, bunches: np.ndarray) -> np.ndarray:
-        width, squares = bunches.shape[1], np.square(bunches)
-        rounding = width * 2.0**-22 * squares.sum(axis=1, keepdims=True)  # covers float32's error in the sums
-        return np.sqrt(_sums_after(squares, self.stops(width)) + rounding)
-
-    def queries(self, rows: np.ndarray) -> Queries:
-        values = interleave(rows, GROUP)
-        return Queries(values, np.tile(np.arange(rows.shape[1], dtype=np.int32), (len(values), 1)), self._tails(values))
-
-    def candidates(self, rows: np.ndarray) -> Candidates:
-        values = interleave(rows, PANEL)
-        return Candidates(values, self._tails(values))
-
-    def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        return products
+_SMALLEST_PROBABILITY = 1e-12
 
 
 class Metric(Dot, ABC):
     """A similarity between the items of one space."""
 
     @abstractmethod
-    def arrange(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The vectors as rows to search, and the order of rows that makes the search quickest."""
+    def rows(self, vectors: Any) -> Any:
+        """The vectors as rows to compare."""
+
+    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+        """Rows to search, and the order of them that makes the search quickest."""
+        rows = self.rows(vectors)
+        return rows, similar_together(rows)
+
+    def between(self, query_rows: Any, rows: Any) -> np.ndarray:
+        """Every pair's similarity. Summing in float64 keeps it the same whatever other rows come with it."""
+        products = self.left(query_rows).astype(np.float64) @ self.right(rows).astype(np.float64).T
+        products = products.toarray() if scipy.sparse.issparse(products) else products  # type: ignore[attr-defined]
+        return self.similarities(query_rows, products).astype(np.float32)
 
 
 class Cosine(Metric):
+    def rows(self, vectors: Any) -> Any:
+        return vectors / lengths(vectors)[:, None]
+
     def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         return np.clip(products, -1, 1)
 
-    def arrange(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        sample = vectors[:: 1 + len(vectors) // _AXES_SAMPLE]
-        rows = rotate(vectors, principal_axes(sample / lengths(sample)[:, None]))
-        rows /= lengths(vectors)[:, None]
+    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+        rows = self.rows(vectors)
+        rows = rotate(rows, principal_axes(rows))
         return rows, similar_together(np.ascontiguousarray(rows[:, :_SKETCH_WIDTH]))
 
 
-class KullbackLeibler(Metric):
+class SparseCosine(Cosine):
+    """Through an inverted index. Items that share no term are not neighbours."""
+
+    def rows(self, vectors: Any) -> Any:
+        return scipy.sparse.diags_array(1 / lengths(vectors)) @ vectors
+
+    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+        return self.rows(vectors), np.arange(vectors.shape[0])
+
+    def queries(self, rows: Any) -> tuple[np.ndarray, ...]:
+        return rows.indptr.astype(np.int64), rows.indices.astype(np.int32), np.array(rows.data, np.float32)
+
+    def scan(
+        self, queries: tuple[np.ndarray, ...], rows: Any, labels: np.ndarray, barred: Barred, at_home: bool,
+        heaps: np.ndarray,
+    ) -> None:  # fmt: skip
+        arguments: Any = (*queries, *self.queries(rows.tocsc()), labels, *barred, heaps)
+        topk.scan_sparse(*arguments)
+
+
+class Hellinger(Cosine):
+    """One minus the squared Hellinger distance, which is the cosine of the square roots."""
+
+    def rows(self, vectors: Any) -> Any:
+        return super().rows(np.sqrt(vectors))
+
+
+class Hamming(Metric):
+    """The share of dimensions in which both are positive, or neither is."""
+
+    def rows(self, vectors: Any) -> Any:
+        return np.where(vectors > 0, np.float32(1), np.float32(-1))
+
+    def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        return (1 + products / query_rows.shape[1]) / 2
+
+
+class Divergence(Metric):
+    def rows(self, vectors: Any) -> Any:
+        rows = np.maximum(vectors, _SMALLEST_PROBABILITY, dtype=np.float32)
+        return rows / rows.sum(axis=1, keepdims=True)
+
+    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+        rows = self.rows(vectors)
+        return rows, similar_together(np.sqrt(rows))
+
+    def _less_own(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        own = (query_rows * np.log(query_rows, dtype=np.float64)).sum(axis=1, keepdims=True)
+        return np.minimum(products - own, 0)
+
+
+class KullbackLeibler(Divergence):
     """exp(-KL(p, q)), where -KL = p . log q - p . log p.
 
     Queries score their heaviest topics first. If p has mass m left, the log-sum inequality caps the rest of
     p . log q at the sum of p log(p / m), whatever q is.
     """
 
-    _SMALLEST_PROBABILITY = 1e-12
     _CHECKS = (12, 28, 64, 128)
 
-    def queries(self, rows: np.ndarray) -> Queries:
-        groups, stops = interleave(rows, GROUP), self.stops(rows.shape[1])
-        dimensions = np.argsort(-groups.sum(axis=2), axis=1, kind="stable")
-        values = np.take_along_axis(groups, dimensions[:, :, None], axis=1)
-        mass = np.maximum(_sums_after(values, stops), self._SMALLEST_PROBABILITY)
-        rounding = 1e-5 * rows.shape[1]
-        tails = _sums_after(values * np.log(values), stops) - mass * np.log(mass) + rounding
-        return Queries(values, dimensions.astype(np.int32), tails)
-
-    def candidates(self, rows: np.ndarray) -> Candidates:
-        values = interleave(np.log(rows), PANEL)
-        return Candidates(values, np.ones((len(values), len(self.stops(rows.shape[1])), PANEL), np.float32))
+    def right(self, rows: np.ndarray) -> np.ndarray:
+        return np.log(rows)
 
     def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        own = (query_rows * np.log(query_rows, dtype=np.float64)).sum(axis=1, keepdims=True)
-        return np.exp(np.minimum(products - own, 0)).astype(np.float32)
+        return np.exp(self._less_own(query_rows, products)).astype(np.float32)
 
-    def arrange(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.maximum(vectors, self._SMALLEST_PROBABILITY, dtype=np.float32)
-        rows /= rows.sum(axis=1, keepdims=True)
-        return rows, similar_together(np.sqrt(rows))
+    def _tails(self, bunches: np.ndarray) -> np.ndarray:
+        return np.ones((len(bunches), len(self._stops(bunches.shape[1])), PANEL), np.float32)
+
+    def queries(self, rows: Any) -> tuple[np.ndarray, ...]:
+        groups, stops = interleave(rows, GROUP), self._stops(rows.shape[1])
+        dimensions = np.argsort(-groups.sum(axis=2), axis=1, kind="stable")
+        values = np.take_along_axis(groups, dimensions[:, :, None], axis=1)
+        mass = np.maximum(sums_after(values, stops), _SMALLEST_PROBABILITY)
+        rounding = 1e-5 * rows.shape[1]
+        tails = sums_after(values * np.log(values), stops) - mass * np.log(mass) + rounding
+        return values, dimensions.astype(np.int32), tails
 
 
-METRICS: dict[str, Metric] = {"cosine": Cosine(), "kl": KullbackLeibler()}
+class SymmetricKullbackLeibler(Divergence):
+    """exp(-(KL(p, q) + KL(q, p)) / 2), where minus the sum is p . log q + log p . q - q . log q - p . log p."""
+
+    _CHECKS = ()  # logarithms of small numbers make every tail long
+
+    def left(self, rows: np.ndarray) -> np.ndarray:
+        return np.hstack([rows, np.log(rows), np.ones((len(rows), 1), np.float32)])
+
+    def right(self, rows: np.ndarray) -> np.ndarray:
+        return np.hstack([np.log(rows), rows, -(rows * np.log(rows)).sum(axis=1, keepdims=True)])
+
+    def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        return np.exp(self._less_own(query_rows, products) / 2).astype(np.float32)
+
+
+_METRICS: dict[str, Metric] = {
+    "cosine": Cosine(),
+    "kl": KullbackLeibler(),
+    "symmetric_kl": SymmetricKullbackLeibler(),
+    "hellinger": Hellinger(),
+    "hamming": Hamming(),
+}
+
+
+def metric_of(space: ItemVectors) -> Metric:
+    return SparseCosine() if space.is_sparse else _METRICS[space.metric]

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from plotrec.search.metrics import METRICS
-from plotrec.search.topk import Barred, SearchOptions, top_k, whole_groups
+from plotrec.search.dot import Barred
+from plotrec.search.metrics import metric_of
+from plotrec.search.topk import SearchOptions, top_k, whole_groups
 from plotrec.spark.tasks import run_numbered
 from plotrec.spark.workspace import Workspace
 from plotrec.vectors.space import ItemVectors
@@ -20,7 +21,7 @@ def find_neighbours(
     workspace: Workspace, space: ItemVectors, ids: pa.Array, k: int, options: SearchOptions
 ) -> DataFrame:
     """One row an item, with its list in `entries`. `ids` is the whole catalogue's, sorted."""
-    metric, count, block_size = METRICS[space.metric], len(space.items), whole_groups(options.block_size)
+    metric, count, block_size = metric_of(space), len(space.items), whole_groups(options.block_size)
     rows, order = metric.arrange(space.vectors)
     shipped = workspace.ship({"rows": rows[order], "labels": space.items[order], "ids": ids})
     waves = -(-count // (workspace.cores * block_size))

@@ -1,16 +1,16 @@
 """The one top-k: a block of queries against all candidates, which are read a block at a time."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from plotrec.arrays import Arrays, offsets_of
-from plotrec.kernels import topk
+from plotrec.kernels import selector, topk
 from plotrec.options import Options
-from plotrec.search.metrics import Dot
+from plotrec.search.dot import Barred, Dot
 
 
 class SearchOptions(Options):
@@ -21,13 +21,6 @@ class SearchOptions(Options):
 def whole_groups(queries: int) -> int:
     """Queries are scored in groups; keeping groups whole keeps their rounding the same for any block size."""
     return -(-queries // topk.GROUP) * topk.GROUP
-
-
-class Barred(NamedTuple):
-    """Query n may not be given `labels[offsets[n]:offsets[n + 1]]`, which ascend."""
-
-    offsets: np.ndarray
-    labels: np.ndarray
 
 
 class Ranking(NamedTuple):
@@ -45,24 +38,38 @@ class Ranking(NamedTuple):
         return pa.ListArray.from_arrays(offsets_of(found.sum(axis=1)), entries)
 
 
+class Selector:
+    """Keeps the k best that each query is offered, out of `count` candidates."""
+
+    def __init__(self, barred: Barred, k: int, count: int) -> None:
+        self.barred = Barred(np.array(barred.offsets, np.int64), np.array(barred.labels, np.int32))
+        self.heaps = np.full((len(barred.offsets) - 1, max(1, min(k, count))), selector.EMPTY)
+
+    def offer(self, first: int, labels: np.ndarray, scores: np.ndarray) -> None:
+        """`scores` has a row for each query from `first` on, and a column for each label."""
+        heaps, offsets = self.heaps[first : first + len(scores)], self.barred.offsets[first:]
+        selector.offer_tile(scores.astype(np.float32), np.array(labels, np.int32), offsets, self.barred.labels, heaps)
+
+    def ranking(self) -> Ranking:
+        self.heaps.sort(axis=1)
+        return Ranking(*selector.ranked(self.heaps))
+
+
 def top_k(
-    metric: Dot, rows: np.ndarray, barred: Barred, load: Callable[[], Arrays], k: int, block_size: int, home: int = -1
+    metric: Dot, rows: Any, barred: Barred, load: Callable[[], Arrays], k: int, block_size: int, home: int = -1
 ) -> Ranking:
     """Rank the candidates that `load` returns, as `rows` and `labels`, for each of these query rows.
 
     `home` is where the queries themselves start among the candidates, if they are there.
     """
     count = len(load()["labels"])
-    heaps = np.full((len(rows), max(1, min(k, count))), topk.EMPTY)
-    queries, stops = metric.queries(rows), metric.stops(rows.shape[1])
-    barred_offsets, barred_labels = np.array(barred.offsets, np.int64), np.array(barred.labels, np.int32)
+    best, queries = Selector(barred, k, count), metric.queries(rows)
     # Starting among the queries' own kind raises their floors early, and the floors do the pruning.
     first = max(home, 0)
     for low, high in ((first, count), (0, first)):
         for start in range(low, high, block_size):
             block, part = load(), slice(start, min(start + block_size, high))  # a new mapping frees the last block
-            candidates, labels = metric.candidates(block["rows"][part]), np.array(block["labels"][part], np.int32)
-            topk.scan(*queries, *candidates, labels, stops, barred_offsets, barred_labels, start == home, heaps)
-    heaps.sort(axis=1)
-    labels, products = topk.ranked(heaps)
+            labels = np.array(block["labels"][part], np.int32)
+            metric.scan(queries, block["rows"][part], labels, best.barred, start == home, best.heaps)
+    labels, products = best.ranking()
     return Ranking(labels, metric.similarities(rows, products))

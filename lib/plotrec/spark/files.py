@@ -83,6 +83,13 @@ class Location:
     def upload(self, file: Path) -> None:
         self._system.copyFromLocalFile(False, True, self._new("fs.Path", f"file://{file.resolve()}"), self._path)
 
+    def local_copy(self, folder: Path) -> Path:
+        """This file on the driver's disk: itself if it is there already, else a copy in `folder`."""
+        if self.uri.startswith("file:"):
+            return Path(self._path.toUri().getPath())
+        self._system.copyToLocalFile(False, self._path, self._new("fs.Path", f"file://{folder / self.name}"), True)
+        return folder / self.name
+
     def write_text(self, text: str) -> None:
         """Write a new file so that it appears whole or not at all."""
         partial = Location(self.spark, self.uri + ".partial")

@@ -73,6 +73,14 @@ def run_in_step(
         sum_across_tasks(total)
 
 
+def gather(shard: Shard, part: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
+    """Every shard's part, end to end."""
+    starts = arrays.offsets_of((yield len(part) * (np.arange(shard.count) == shard.number)))
+    whole = np.zeros(starts[-1], part.dtype)
+    whole[starts[shard.number] : starts[shard.number + 1]] = part
+    return (yield whole).copy()
+
+
 def _task(trainer: Trainer, shards: int, invitation: Invitation, rank: int, batches: Batches) -> Batches:
     with closing(Ring(invitation, rank)) as ring:
         blocks = dict(read_blocks(batches))

@@ -65,8 +65,9 @@ class Output:
         for folder in [*self.private.children(), self.private, *([self.folder] if with_folder else [])]:
             folder.delete_if_empty()
 
-    def log(self, table: str, *row: Any) -> None:
-        commit(driver_frame(self.folder.spark, [row], LOG_TABLES[table]), self.folder / table, "append", row[0])
+    def log(self, table: str, *rows: tuple[Any, ...]) -> None:
+        """Append rows, which all start with one run's id."""
+        commit(driver_frame(self.folder.spark, rows, LOG_TABLES[table]), self.folder / table, "append", rows[0][0])
 
     def publish(self, release: Release) -> int:
         """Returns the number of rows published."""
@@ -85,10 +86,8 @@ class Output:
         with ThreadPoolExecutor(_TABLES_AT_ONCE) as pool:
             versions = dict(zip(RESULT_TABLES, pool.map(overwrite, RESULT_TABLES), strict=True))
         models = {name: f"{PRIVATE_FOLDER}/releases/{manifest.run_id}/{path}" for name, path in manifest.models.items()}
-        self.log(
-            "releases", manifest.run_id, datetime.now(UTC), manifest.format_version, json.dumps(manifest.settings),
-            manifest.input_fingerprints, manifest.metrics, models, versions,
-        )  # fmt: skip
+        made = manifest.run_id, datetime.now(UTC), manifest.format_version, json.dumps(manifest.settings)
+        self.log("releases", (*made, manifest.input_fingerprints, manifest.metrics, models, versions))
         return sum(manifest.table_rows.values())
 
     def _is_released(self, run_id: str) -> bool:

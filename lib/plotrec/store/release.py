@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from plotrec import arrays
 from plotrec.arrays import Arrays
 from plotrec.spark.files import Location
-from plotrec.store.tables import FORMAT_VERSION, require_known_format
+from plotrec.store.tables import FORMAT_VERSION, MODEL_FILE, require_known_format
 
 LISTS = "entries"
 """A release keeps a list as one row, with its entries in this column; a published table has a row for each entry."""
@@ -69,7 +69,7 @@ class Draft(Release):
     def add_model(self, name: str, content: Arrays, users: DataFrame | None = None) -> None:
         self._models[name] = f"models/{name}"
         with tempfile.TemporaryDirectory() as scratch:
-            file = Path(scratch) / "arrays.arrow"
+            file = Path(scratch) / MODEL_FILE
             arrays.save({"format_version": FORMAT_VERSION, **content}, file)
             (self.folder / self._models[name] / file.name).upload(file)
         if users:

@@ -4,12 +4,13 @@ from plotrec.errors import InputError
 
 FORMAT_VERSION = 1
 PRIVATE_FOLDER = "_plotrec"
+MODEL_FILE = "arrays.arrow"
 
 RESULT_TABLES = {
     "neighbours": "item_id string, space string, metric string, rank int, neighbour_id string, score float",
     "recommendations": "user_id string, rank int, item_id string, score float, source string",
     "predictions": "user_id string, item_id string, prediction double, source string",
-    "item_vectors": "item_id string, space string, vector array<float>",
+    "item_vectors": "item_id string, space string, vector array<float>, indices array<int>",
     "items": "item_id string, title string, year int, genres string, director string, cast string, tags string, "
     "rating_count long",
     "popular": "rank int, item_id string, score float",
@@ -22,8 +23,10 @@ LOG_TABLES = {
     "table_versions map<string, long>",
     "runs": "run_id string, started_at timestamp, finished_at timestamp, status string, reason string, "
     "retry_may_help boolean, summary string",
+    "evaluations": "run_id string, evaluated_at timestamp, split string, among string, model string, settings string, "
+    "segment string, metric string, value double, low double, high double, behind_best boolean, count long",
 }
-"""Each gains a row at a time."""
+"""These only gain rows."""
 
 
 def require_known_format(found: int, where: object) -> None:

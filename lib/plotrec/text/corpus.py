@@ -1,7 +1,10 @@
 """The tokens stage: every plot as stems, in blocks, and the vocabulary over them."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import Stemmer
 from pydantic import Field, field_validator
@@ -13,9 +16,10 @@ from pyspark.sql import functions as F
 from plotrec.arrays import Arrays
 from plotrec.options import Options
 from plotrec.spark.blocks import Blocks
+from plotrec.spark.rounds import Rounds, Shard, train
 from plotrec.spark.workspace import Shipped, Workspace
 from plotrec.text.tokens import Tokeniser
-from plotrec.text.vocabulary import build_vocabulary
+from plotrec.text.vocabulary import Documents, build_vocabulary
 
 _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES = 500_000, 32_000_000
 _MOST_SHARDS = 8  # word vectors lose a little quality with each further replica
@@ -31,9 +35,11 @@ class TextOptions(Options):
     """Words to drop besides the language's own."""
     min_texts: int = Field(2, ge=1)
     """Drop stems that are in fewer texts than this."""
+    min_share: float = Field(0, ge=0, lt=1)
+    """Drop stems that are in less than this share of the texts."""
     max_share: float = Field(0.5, gt=0, le=1)
     """Drop stems that are in more than this share of the texts, and in more than 20 of them."""
-    max_terms: int = Field(200_000, ge=1)
+    max_terms: int = Field(200_000, ge=1, le=2_000_000)
     """Keep at most this many stems, the most frequent."""
 
     @field_validator("language")
@@ -56,6 +62,8 @@ class Corpus:
     tokens: Blocks
     """What `Tokeniser` returns, and `item_ids`, which is null for a text that is only there to train on."""
     text_count: int
+    fewest_texts: int
+    """That a term has to be in."""
     tokeniser: Tokeniser
     vocabulary: Arrays
     shipped_vocabulary: Shipped
@@ -64,10 +72,27 @@ class Corpus:
     def token_count(self) -> int:
         return int(self.vocabulary["counts"].sum())
 
+    def idf(self, texts: np.ndarray) -> np.ndarray:
+        """The inverse document frequency of terms that are in this many texts; above 0 even if that is all of them."""
+        return np.log((1 + self.text_count) / texts).astype(np.float32)
 
-def tokenise(workspace: Workspace, texts: DataFrame, options: TextOptions) -> Corpus:
-    """`texts` has `item_id` and `plot`."""
-    texts = texts.select("item_id", "plot").where(F.col("plot").isNotNull())
+    def train(
+        self, workspace: Workspace, trainer: Callable[[Shard, Documents, Arrays], Rounds], shards: int | None = None
+    ) -> Arrays:
+        """Run `trainer(shard, its documents, the vocabulary)` in rounds, and return its shared result."""
+        shipped, layout = self.shipped_vocabulary, self.tokens.layout
+
+        def start(shard: Shard) -> Rounds:
+            vocabulary = shipped.load()
+            return trainer(shard, Documents.from_tokens(shard.blocks, vocabulary["terms"]), vocabulary)
+
+        return train(workspace, Blocks(self.tokens.frame, replace(layout, shards=shards or layout.shards)), start)[0]
+
+
+def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra: DataFrame | None = None) -> Corpus:
+    """`items` has `item_id` and `plot`, and `extra` has more of `plot`."""
+    texts = items.select("item_id", "plot")
+    texts = (texts.unionByName(extra, allowMissingColumns=True) if extra else texts).where(F.col("plot").isNotNull())
     count, size = texts.agg(F.count("*"), F.sum(F.octet_length("plot"))).collect()[0]
     layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, _MOST_SHARDS)
     tokeniser = options.tokeniser()
@@ -80,5 +105,6 @@ def tokenise(workspace: Workspace, texts: DataFrame, options: TextOptions) -> Co
     shuffled = texts.withColumn("shuffle", F.xxhash64("item_id", "plot"))
     tokens = Blocks.pack(shuffled, F.col("shuffle"), layout, pack).kept(workspace)
     most_texts = max(int(options.max_share * count), _NEVER_TOO_COMMON)
-    vocabulary = build_vocabulary(tokens, options.min_texts, most_texts, options.max_terms)
-    return Corpus(tokens, count, tokeniser, vocabulary, workspace.ship(vocabulary))
+    fewest_texts = max(math.ceil(options.min_share * count), options.min_texts)
+    vocabulary = build_vocabulary(tokens, fewest_texts, most_texts, options.max_terms)
+    return Corpus(tokens, count, fewest_texts, tokeniser, vocabulary, workspace.ship(vocabulary))

@@ -3,8 +3,12 @@
 from pydantic import field_validator
 
 from plotrec.options import Options
+from plotrec.vectors.btm import Btm
 from plotrec.vectors.lda import Lda
-from plotrec.vectors.space import TextSpace
+from plotrec.vectors.lsi import Lsi
+from plotrec.vectors.paragraph2vec import Paragraph2Vec
+from plotrec.vectors.pretrained import Pretrained
+from plotrec.vectors.tfidf import TfIdf, TfIdfWithNgrams
 from plotrec.vectors.word2vec import Word2Vec
 
 TASTE_SPACE = "als"
@@ -14,21 +18,28 @@ class VectorOptions(Options):
     spaces: list[str] | None = None
     """The spaces to publish neighbours for. Unset: `word2vec` and `lda` with plots, and `als` with ratings."""
     word2vec: Word2Vec = Word2Vec()
+    pretrained: Pretrained = Pretrained()
+    paragraph2vec: Paragraph2Vec = Paragraph2Vec()
+    tfidf: TfIdf = TfIdf()
+    tfidf_ngrams: TfIdfWithNgrams = TfIdfWithNgrams()
+    lsi: Lsi = Lsi()
     lda: Lda = Lda()
+    btm: Btm = Btm()
 
     @field_validator("spaces")
     @classmethod
     def _are_known(cls, spaces: list[str] | None) -> list[str] | None:
-        known = [*(name for name in cls.model_fields if name != "spaces"), TASTE_SPACE]
-        for space in spaces or []:
-            if space not in known:
-                raise ValueError(f"there is no space {space!r}; choose from {', '.join(known)}")
-        return spaces
+        return spaces and list(dict.fromkeys(map(known_space, spaces)))
 
     @property
     def chosen(self) -> list[str]:
         return ["word2vec", "lda", TASTE_SPACE] if self.spaces is None else self.spaces
 
-    @property
-    def text_spaces(self) -> dict[str, TextSpace]:
-        return {name: getattr(self, name) for name in self.chosen if name != TASTE_SPACE}
+
+TEXT_SPACES = [name for name in VectorOptions.model_fields if name != "spaces"]
+
+
+def known_space(name: str) -> str:
+    if name not in (known := [*TEXT_SPACES, TASTE_SPACE]):
+        raise ValueError(f"there is no space {name!r}; choose from {', '.join(known)}")
+    return name

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse
 from pyspark.sql import DataFrame
 
 from plotrec.arrays import Arrays, positions, row_lists
@@ -23,15 +24,26 @@ _SHORTEST = 1e-15
 class TextSpace(Options, ABC):
     """A subclass's fields are its settings."""
 
-    metric: ClassVar[str]
+    metric: str
 
     @abstractmethod
     def fit(self, workspace: Workspace, corpus: Corpus) -> Arrays:
         """Train on the executors, and return all that `embed` needs."""
 
     @abstractmethod
-    def embed(self, model: Arrays, documents: Documents) -> np.ndarray:
-        """One float32 row for each document. Needs no Spark."""
+    def embed(self, model: Arrays, documents: Documents) -> Any:
+        """One float32 row for each document, dense or CSR, with zeros for one that it cannot place. Needs no Spark."""
+
+
+class DenseSpace(TextSpace, ABC):
+    metric: Literal["cosine", "hamming"] = "cosine"
+    """How items are compared."""
+
+
+def lengths(vectors: Any) -> np.ndarray:
+    if scipy.sparse.issparse(vectors):
+        return np.sqrt(vectors.power(2).sum(axis=1))
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
 @dataclass(frozen=True)
@@ -41,12 +53,24 @@ class ItemVectors:
     metric: str
     items: np.ndarray
     """Ascending positions in the catalogue."""
-    vectors: np.ndarray
+    vectors: Any
+    """Dense or CSR."""
+
+    @property
+    def is_sparse(self) -> bool:
+        return scipy.sparse.issparse(self.vectors)
+
+    def as_arrays(self) -> Arrays:
+        return {"metric": pa.array([self.metric]), "items": self.items, "vectors": self.vectors}
 
     @classmethod
-    def with_direction(cls, metric: str, items: np.ndarray, vectors: np.ndarray) -> "ItemVectors":
+    def from_arrays(cls, content: Arrays) -> "ItemVectors":
+        return cls(content["metric"][0].as_py(), content["items"], content["vectors"])
+
+    @classmethod
+    def with_direction(cls, metric: str, items: np.ndarray, vectors: Any) -> "ItemVectors":
         """Only the items whose vector is not zero, since no similarity to that is defined."""
-        usable = np.einsum("ij,ij->i", vectors, vectors) > _SHORTEST**2
+        usable = lengths(vectors) > _SHORTEST
         return cls(metric, items, vectors) if usable.all() else cls(metric, items[usable], vectors[usable])
 
 
@@ -60,21 +84,27 @@ def embed_items(workspace: Workspace, corpus: Corpus, space: TextSpace, model: A
         vectors = space.embed(shipped_model.load(), documents.select(wanted))
         return {"item_ids": block["item_ids"].filter(wanted), "vectors": vectors}
 
-    matrix = None
-    for block in corpus.tokens.map(embed).collect(workspace):
-        if matrix is None:
-            matrix = np.zeros((len(ids), block["vectors"].shape[1]), np.float32)
-        matrix[positions(block["item_ids"], ids)] = block["vectors"]
-    assert matrix is not None
-    return ItemVectors.with_direction(space.metric, np.arange(len(ids)), matrix)
+    blocks = list(corpus.tokens.map(embed).collect(workspace))
+    items = positions(pa.concat_arrays([block["item_ids"] for block in blocks]), ids)
+    stack: Any = scipy.sparse.vstack if scipy.sparse.issparse(blocks[0]["vectors"]) else np.vstack
+    vectors, order = stack([block.pop("vectors") for block in blocks]), np.argsort(items)
+    blocks.clear()
+    return ItemVectors.with_direction(space.metric, items[order].astype(np.int64), vectors[order])
 
 
 def vector_rows(workspace: Workspace, space: ItemVectors, ids: pa.Array) -> DataFrame:
     shipped = workspace.ship({"ids": ids.take(space.items), "vectors": space.vectors})
-    size = max(1, _FLOATS_A_TASK // space.vectors.shape[1])
+    size = max(1, _FLOATS_A_TASK * len(space.items) // space.vectors.size)
 
     def rows(number: int) -> Iterator[pa.RecordBatch]:
         items, part = shipped.load(), slice(number * size, (number + 1) * size)
-        yield pa.record_batch({"item_id": items["ids"][part], "vector": row_lists(items["vectors"][part])})
+        vectors = items["vectors"][part]
+        if scipy.sparse.issparse(vectors):
+            parts = (vectors.data, vectors.indices.astype(np.int32))
+            values, indices = (pa.ListArray.from_arrays(vectors.indptr, part) for part in parts)
+        else:
+            values, indices = row_lists(vectors), pa.nulls(len(vectors), pa.list_(pa.int32()))
+        yield pa.record_batch({"item_id": items["ids"][part], "vector": values, "indices": indices})
 
-    return run_numbered(workspace.spark, -(-len(space.items) // size), rows, "item_id string, vector array<float>")
+    schema = "item_id string, vector array<float>, indices array<int>"
+    return run_numbered(workspace.spark, -(-len(space.items) // size), rows, schema)

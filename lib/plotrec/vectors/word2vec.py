@@ -1,9 +1,10 @@
-"""Plots as the mean of their word vectors.
+"""Word vectors trained on the plots.
 
 Each shard trains its own copy of the vectors, and the copies are merged often: the more frequent a word, the more
 often. No threads share weights, so a run repeats exactly.
 """
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,26 +12,22 @@ from pydantic import Field
 
 from plotrec.arrays import Arrays
 from plotrec.kernels import word2vec
-from plotrec.kernels.documents import weighted_means
 from plotrec.kernels.random import stream
 from plotrec.kernels.simd import aligned_zeros
-from plotrec.spark.rounds import Outcome, Rounds, Shard, train
+from plotrec.spark.replica import Replica
+from plotrec.spark.rounds import Outcome, Rounds, Shard
 from plotrec.spark.workspace import Workspace
 from plotrec.text.corpus import Corpus
-from plotrec.text.vocabulary import Documents
-from plotrec.vectors.replica import Replica
-from plotrec.vectors.space import TextSpace
+from plotrec.text.vocabulary import Documents, noise_table
+from plotrec.vectors.words import MeanOfWords
 
-_NOISE_TABLE = 1 << 20
 _FEWEST_TOKENS_SEEN, _EPOCH_RANGE = 10_000_000, (3, 30)
 _USUAL_RATES, _AMPLE_TOKENS_SEEN = {"skipgram": 0.025, "cbow": 0.05}, 50_000_000
 _FEWEST_ROUNDS = 30
 _ROUND_TOKENS = 100_000
 
 
-class Word2Vec(TextSpace):
-    metric = "cosine"
-
+class Word2Vec(MeanOfWords):
     method: Literal["skipgram", "cbow"] = "skipgram"
     """Predict a word from each neighbour, or from their mean."""
     dimensions: int = Field(300, ge=2, le=4096)
@@ -46,26 +43,12 @@ class Word2Vec(TextSpace):
     up to twice that for a small corpus."""
     subsample: float = Field(1e-3, gt=0)
     """Words that are more than about this share of the corpus are thinned out."""
-    weighting: Literal["idf", "none"] = "idf"
-    """How much each word counts towards an item's mean."""
-    centre: bool = True
-    """Subtract the corpus's mean vector, which every plot otherwise leans towards."""
 
-    def fit(self, workspace: Workspace, corpus: Corpus) -> Arrays:
-        vocabulary, seed = corpus.shipped_vocabulary, workspace.seed
-        trained, _ = train(workspace, corpus.tokens, lambda shard: self._train(shard, vocabulary.load(), seed))
-        texts, vectors = corpus.vocabulary["texts"], trained["word_vectors"]
-        idf = np.log((1 + corpus.text_count) / texts)
-        weights = (idf if self.weighting == "idf" else np.ones(len(texts))).astype(np.float32)
-        shares = (weights * texts / (weights @ texts)).astype(np.float32)
-        return {"word_vectors": vectors, "weights": weights, "centre": shares @ vectors * self.centre}
+    def word_vectors(self, workspace: Workspace, corpus: Corpus) -> np.ndarray:
+        return corpus.train(workspace, partial(self._train, workspace.seed))["word_vectors"]
 
-    def embed(self, model: Arrays, documents: Documents) -> np.ndarray:
-        return weighted_means(*documents, model["word_vectors"], model["weights"]) - model["centre"]
-
-    def _train(self, shard: Shard, vocabulary: Arrays, seed: int) -> Rounds:
-        offsets, words = Documents.from_tokens(shard.blocks, vocabulary["terms"])
-        counts = vocabulary["counts"]
+    def _train(self, seed: int, shard: Shard, documents: Documents, vocabulary: Arrays) -> Rounds:
+        (offsets, words), counts = documents, vocabulary["counts"]
         tokens, size = int(counts.sum()), len(counts)
         epochs = self.epochs or int(np.clip(_FEWEST_TOKENS_SEEN // tokens, *_EPOCH_RANGE))
         haste = float(np.clip(np.sqrt(_AMPLE_TOKENS_SEEN / (epochs * tokens)), 1, 2))
@@ -75,9 +58,7 @@ class Word2Vec(TextSpace):
 
         relative = counts / (self.subsample * tokens)
         keep = np.minimum((np.sqrt(relative) + 1) / relative, 1).astype(np.float32)
-        noise_share = counts**0.75 / (counts**0.75).sum()
-        noise = np.searchsorted(np.cumsum(noise_share), (np.arange(_NOISE_TABLE) + 0.5) / _NOISE_TABLE).astype(np.int32)
-        uses = counts * keep / slices
+        noise, uses = noise_table(counts), counts * keep / slices
         start = aligned_zeros(size, self.dimensions)
         start[:, : self.dimensions] = (
             np.random.default_rng(seed).uniform(-1, 1, (size, self.dimensions)) / self.dimensions

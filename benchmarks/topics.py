@@ -1,0 +1,109 @@
+"""LDA beside tomotopy and MLlib, and BTM beside bitermplus. One scorer judges every side's topics."""
+
+from collections.abc import Generator, Iterator
+
+import bitermplus
+import numpy as np
+import pyarrow as pa
+import scipy.sparse
+import tomotopy
+from pyspark.ml.clustering import LDA
+from pyspark.ml.feature import CountVectorizerModel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from harness import Comparison, Timed, timed
+from material import Material
+from plotrec.spark.driver import collect_table
+from plotrec.spark.rounds import run_in_step
+from plotrec.text.corpus import Corpus, TextOptions, tokenise
+from plotrec.text.vocabulary import Documents
+from plotrec.vectors import topic_quality
+from plotrec.vectors.btm import Btm
+from plotrec.vectors.lda import Lda
+from plotrec.vectors.space import embed_items
+from plotrec.vectors.topics import TopicModel
+
+LDA_MODEL, BTM_MODEL = Lda(topics=50, sweeps=100), Btm(topics=10, sweeps=20)
+_MLLIB_ITERATIONS = 20
+
+
+def _alone(rounds: Generator) -> np.ndarray:
+    return run_in_step([rounds], lambda total: None)[0]
+
+
+def _ours(material: Material, space: TopicModel, plots: DataFrame) -> tuple[Corpus, Documents, Timed[np.ndarray]]:
+    workspace, ids = material.workspace, material.ids
+    corpus = tokenise(workspace, plots, TextOptions())
+
+    def stage() -> np.ndarray:
+        model = space.fit(workspace, corpus)
+        embed_items(workspace, corpus, space, model, ids)
+        return model["word_given_topic"]
+
+    return (
+        corpus,
+        Documents.from_tokens(list(corpus.tokens.collect(workspace)), corpus.vocabulary["terms"]),
+        timed(stage),
+    )
+
+
+def _tomotopy(documents: Documents, cores: int) -> Timed[np.ndarray]:
+    peer = tomotopy.LDAModel(k=LDA_MODEL.topics, alpha=LDA_MODEL.alpha, eta=LDA_MODEL.beta, seed=0)
+    peer.optim_interval = 0
+    for words in np.split(documents.words, documents.offsets[1:-1]):
+        peer.add_doc(list(map(str, words.tolist())))
+    seconds = timed(lambda: peer.train(LDA_MODEL.sweeps, workers=cores)).seconds
+    topics = np.array([peer.get_topic_word_dist(topic) for topic in range(peer.k)]).T
+    return Timed(seconds, topics[np.argsort(np.array(list(peer.used_vocabs), int))])
+
+
+def _mllib(material: Material, documents: Documents, size: int) -> Timed[np.ndarray]:
+    workspace, words = material.workspace, pa.ListArray.from_arrays(documents.offsets, pa.array(documents.words))
+    texts = workspace.spark.createDataFrame(pa.table({"words": words})).select(F.col("words").cast("array<string>"))
+    counter = CountVectorizerModel.from_vocabulary(list(map(str, range(size))), "words", "features")
+    counts = counter.transform(workspace.keep(texts)).select("features").repartition(workspace.cores).cache()
+    counts.count()
+    peer = LDA(
+        k=LDA_MODEL.topics, docConcentration=[LDA_MODEL.alpha], topicConcentration=LDA_MODEL.beta, seed=0,
+        maxIter=_MLLIB_ITERATIONS, learningOffset=10,  # its default of 1024 barely moves in so few iterations
+    )  # fmt: skip
+    fitted = timed(lambda: peer.fit(counts))
+    counts.unpersist()
+    topics = fitted.value.topicsMatrix().toArray()
+    return Timed(fitted.seconds, topics / topics.sum(axis=0))
+
+
+def lda(material: Material) -> Iterator[Comparison]:
+    is_held_out = F.pmod(F.hash("item_id"), F.lit(100)) == 0
+    corpus, documents, ours = _ours(material, LDA_MODEL, material.plots.where(~is_held_out))
+    terms, plots = corpus.vocabulary["terms"], collect_table(material.plots.where(is_held_out))["plot"]
+    seen, unseen = topic_quality.halves(Documents.from_tokens([corpus.tokeniser(plots.combine_chunks())], terms))
+
+    def perplexity(topics: np.ndarray) -> float:
+        topics = np.ascontiguousarray(topics, np.float32)
+        shares = LDA_MODEL.embed({"word_given_topic": topics, "shares": topics[0]}, seen)
+        return _alone(topic_quality.perplexity(shares, topics, unseen))
+
+    peers = {
+        "tomotopy": _tomotopy(documents, material.workspace.cores),
+        f"MLlib, {_MLLIB_ITERATIONS} online iterations": _mllib(material, documents, len(terms)),
+    }
+    for name, theirs in peers.items():
+        quality = f"held-out perplexity {perplexity(ours.value):.0f}, {perplexity(theirs.value):.0f}"
+        yield Comparison(f"LDA, {corpus.token_count / 1e6:.1f}M tokens", ours.seconds, name, theirs.seconds, quality)
+
+
+def btm(material: Material) -> Iterator[Comparison]:
+    corpus, documents, ours = _ours(material, BTM_MODEL, material.plots.where(F.pmod(F.hash("item_id"), F.lit(4)) == 0))
+    terms, topics = corpus.vocabulary["terms"].to_numpy(zero_copy_only=False), BTM_MODEL.topics
+    biterms = bitermplus.get_biterms(np.split(documents.words, documents.offsets[1:-1]), BTM_MODEL.window)
+    counts = scipy.sparse.csr_matrix(documents.counts(len(terms)).astype(np.int64))
+    peer = bitermplus.BTM(counts, terms, T=topics, alpha=50 / topics, beta=BTM_MODEL.beta, seed=1)
+    theirs = timed(lambda: peer.fit(biterms, iterations=BTM_MODEL.sweeps, verbose=False))
+
+    def coherence(word_given_topic: np.ndarray) -> float:
+        return _alone(topic_quality.coherence(documents, topic_quality.top_words(word_given_topic), len(terms))).mean()
+
+    quality = f"coherence {coherence(ours.value):.1f}, {coherence(np.asarray(peer.matrix_topics_words_).T):.1f}"
+    yield Comparison(f"BTM, {corpus.text_count:,} plots", ours.seconds, "bitermplus", theirs.seconds, quality)

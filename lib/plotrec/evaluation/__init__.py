@@ -1,0 +1,1 @@
+"""Splits, metrics and parameter search. Nothing here knows a model."""

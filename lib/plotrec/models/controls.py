@@ -1,0 +1,52 @@
+"""The controls that any model worth running has to beat."""
+
+import numpy as np
+
+from plotrec.arrays import Arrays
+from plotrec.models.factors import FactorModel
+from plotrec.models.feedback import Feedback, Scale
+from plotrec.models.model import MODEL, Fitting, Spaces, Users
+from plotrec.models.serving import item_means
+from plotrec.spark.rounds import Shard
+
+_RANDOM_RANK = 31
+
+
+class Control(FactorModel):
+    needs_explicit = False
+
+    def text_spaces(self, usual: list[str]) -> list[str]:
+        return []
+
+
+class Popularity(Control):
+    """Ranks by the number of ratings, and predicts the item's mean."""
+
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
+        yield from ()
+        users = np.ones((len(feedback.offsets) - 1, 1), np.float32)
+        return users, {"item_vectors": feedback.item_counts[:, None].astype(np.float32)}
+
+    def as_ratings(
+        self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray, scores: np.ndarray
+    ) -> np.ndarray:
+        return item_means(prepared)[what]
+
+
+class Random(Control):
+    """Scores every item, rated or not, from a normal distribution with the ratings' mean and deviation."""
+
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
+        yield from ()
+        users = np.ones((len(feedback.offsets) - 1, 1 + _RANDOM_RANK), np.float32)
+        users[:, 1:] = np.random.default_rng([seed, 1, shard.number]).normal(size=(len(users), _RANDOM_RANK))
+        return users, {"item_vectors": np.eye(1, 1 + _RANDOM_RANK, dtype=np.float32), "seed": np.array(seed)}
+
+    def _cover(self, trained: Arrays, spaces: Spaces, size: int) -> Arrays:
+        scale, noise = (
+            Scale(*trained["scale"]),
+            np.random.default_rng(int(trained["seed"])).normal(size=(size, _RANDOM_RANK)),
+        )
+        noise *= scale.deviation / np.linalg.norm(noise, axis=1, keepdims=True)
+        vectors = np.column_stack([np.full(size, scale.mean), noise]).astype(np.float32)
+        return {"vectors": vectors, "basis": np.full(size, MODEL, np.int8), "typical": vectors.mean(axis=0)}
