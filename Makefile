@@ -15,6 +15,7 @@ $(STAMP): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	scripts/provide_java.sh .venv
 	$(BIN)/plotrec jars >/dev/null
+	-$(BIN)/python scripts/archive_classes.py
 	@touch $@
 
 demo: setup

@@ -33,7 +33,8 @@ def evaluate(material: Material) -> Iterator[Comparison]:
         return
     ratings, plots = (material.data / "ml-100k" / name for name in ("u.data", "plots_wikipedia.csv.gz"))
     arguments = CONFIG, "--ratings", ratings, "--items", plots, "--out", material.scratch / "evaluated"
+    arguments += ("--set", "evaluate.controls=false")
     ours = timed(lambda: rmse_of_svd(Path(sys.executable).with_name("plotrec"), "evaluate", *arguments))
     theirs = timed(lambda: rmse_of_svd(sys.executable, "-c", _SURPRISE, ratings))
     quality = f"SVD's RMSE {ours.value}, {theirs.value}"
-    yield Comparison("ML-100K, 10 folds, 10 models to its 6", ours.seconds, "Surprise", theirs.seconds, quality)
+    yield Comparison("ML-100K, 10 folds, 8 models to its 6", ours.seconds, "Surprise", theirs.seconds, quality)

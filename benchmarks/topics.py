@@ -25,7 +25,7 @@ from plotrec.vectors.space import embed_items
 from plotrec.vectors.topics import TopicModel
 
 LDA_MODEL, BTM_MODEL = Lda(topics=50, sweeps=100), Btm(topics=10, sweeps=20)
-_MLLIB_ITERATIONS = 20
+_MLLIB_ITERATIONS = 40
 
 
 def _alone(rounds: Generator) -> np.ndarray:

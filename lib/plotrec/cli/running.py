@@ -1,22 +1,40 @@
 """Running the job from the command line: its session, its log file and its last words."""
 
 import signal
+import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
+import numpy as np
 from pyspark.sql import SparkSession
 
 from plotrec.cli.progress import show_progress
 from plotrec.errors import PlotrecError
+from plotrec.kernels.documents import document_frequencies
 from plotrec.pipeline.job import describe, run_job
 from plotrec.pipeline.settings import Settings, without_passwords
 from plotrec.pipeline.summary import new_run_id
 from plotrec.progress import Progress
 from plotrec.spark.jars import cache_folder
 from plotrec.spark.session import is_submitted, start_session
+from plotrec.spark.tasks import run_numbered
 
 Result = TypeVar("Result")
+
+
+def _start_workers(spark: SparkSession) -> None:
+    """Have the Python workers import their libraries while the driver is still looking at the input."""
+
+    def load(_: int) -> list:
+        import plotrec.pipeline.trials  # noqa: F401
+
+        document_frequencies(np.zeros(1, np.int64), np.zeros(0, np.int32), 0)  # numba sets itself up on a first call
+        return []
+
+    with suppress(Exception):  # whatever is wrong, the job itself will report
+        run_numbered(spark, spark.sparkContext.defaultParallelism, load, "nothing int").collect()
 
 
 def on_spark(settings: Settings, job: Callable[[SparkSession, Settings, str, Progress], Result]) -> Result:
@@ -25,6 +43,7 @@ def on_spark(settings: Settings, job: Callable[[SparkSession, Settings, str, Pro
     try:
         spark = start_session(settings.spark, settings.cluster.jars, log)
         signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # a scheduler's stop tidies up like Ctrl-C
+        threading.Thread(target=_start_workers, args=[spark], daemon=True).start()
         with show_progress() as progress:
             return job(spark, settings, run_id, progress)
     except PlotrecError as error:

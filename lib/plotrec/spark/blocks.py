@@ -88,9 +88,6 @@ class Blocks:
         return run_tasks(self.frame, task, schema)
 
     def collect(self, workspace: Workspace) -> Iterator[Arrays]:
-        """Bring the blocks to the driver a few partitions at a time, so that its JVM needs little memory."""
-        partitions = self.frame.rdd
-        numbers, wave = range(partitions.getNumPartitions()), min(workspace.cores, 4)
-        for start in numbers[::wave]:
-            for row in workspace.spark.sparkContext.runJob(partitions, iter, numbers[start : start + wave]):
-                yield arrays.decode(pa.py_buffer(row.data))
+        """Compute the blocks on all executors, then fetch a few at a time, so that the driver's JVM needs little room."""
+        for row in self.kept(workspace).frame.toLocalIterator(prefetchPartitions=True):
+            yield arrays.decode(pa.py_buffer(row.data))

@@ -14,11 +14,19 @@ from plotrec.spark.jars import find_jars
 from plotrec.spark.java import java_home
 
 _DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+CLASS_ARCHIVE = Path(sys.prefix) / "spark-classes.jsa"
+"""Made by `make setup`. Java passes over an archive that does not match its jars."""
+# Java's optimising compiler would spend a core on Spark's planner, which runs too briefly to repay it.
+_OPTIMISE_LATER = (
+    "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
+    "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=400000"
+)
 _DEFAULTS = {
     "spark.app.name": "plotrec",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.javaCharsets": "true",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # several calls to the JVM for each column expression
     "spark.ui.showConsoleProgress": "false",
     # Delta's default of 50 tasks costs seconds a commit, and these tables have few files.
     "spark.databricks.delta.snapshotPartitions": "1",
@@ -50,7 +58,9 @@ def _output_to(log: Path) -> Iterator[None]:
 
 
 def _launch(given: Mapping[str, str], jars: list[Path], log: Path) -> None:
-    # Both variables rank below any setting, unlike their --conf equivalents.
+    # These variables rank below any setting, unlike their --conf equivalents.
+    archive = f' "-XX:SharedArchiveFile={CLASS_ARCHIVE}"' if CLASS_ARCHIVE.exists() else ""
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", _OPTIMISE_LATER + archive)
     os.environ.setdefault("SPARK_DRIVER_MEMORY", "3g")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     class_path = [os.environ.get("SPARK_DIST_CLASSPATH"), *map(str, jars)]
