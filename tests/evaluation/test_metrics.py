@@ -42,8 +42,16 @@ def measured(scores, ratings, seen, held, among_test_items):
     metrics, test, tallies = dict(enumerate(map(Metric.parse, NAMES))), rows_of(held, ratings), no_tallies(len(NAMES))
     keys, bits = scramble(np.arange(len(scores), dtype=np.uint64), 0), np.arange(ITEMS) / 10
     judged = Judged(
-        Table(scores, seen), rows_of(seen, ratings), test, test.values >= 4, keys, np.arange(ITEMS), bits, among_test_items, 9
-    )  # fmt: skip
+        Table(scores, seen),
+        rows_of(seen, ratings),
+        test,
+        test.values >= 4,
+        keys,
+        np.arange(ITEMS),
+        bits,
+        among_test_items,
+        9,
+    )
     on_shards(1, lambda _: tally(judged, metrics, seen.sum(axis=0), True, tallies))
     return tallies
 

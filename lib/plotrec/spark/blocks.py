@@ -88,6 +88,6 @@ class Blocks:
         return run_tasks(self.frame, task, schema)
 
     def collect(self, workspace: Workspace) -> Iterator[Arrays]:
-        """Compute the blocks on all executors, then fetch a few at a time, so that the driver's JVM needs little room."""
+        """Compute the blocks everywhere, then fetch a few at a time, so that the driver's JVM needs little room."""
         for row in self.kept(workspace).frame.toLocalIterator(prefetchPartitions=True):
             yield arrays.decode(pa.py_buffer(row.data))

@@ -25,6 +25,7 @@ from plotrec.vectors.space import TextSpace
 Count = Annotated[int, Field(ge=2, le=4096)]
 Sweep = Callable[[np.uint64], None]
 _HOLD_OUT_EVERY = 10
+_AVERAGE_LAST_ONE_IN = 5  # the mean of the last sweeps' counts is less noisy than any one of them
 
 
 def whole_registers(topic_rows: np.ndarray) -> np.ndarray:
@@ -67,15 +68,18 @@ class TopicModel(TextSpace, ABC):
     ) -> Generator[np.ndarray, np.ndarray, Arrays]:
         counts, agreed = aligned_zeros(size, topics), aligned_zeros(size, topics)
         sweep = self.sampler(documents, counts, topics, np.random.default_rng([seed, shard.number]))
+        summed, averaged = np.zeros_like(counts), 1 + self.sweeps // _AVERAGE_LAST_ONE_IN
         for number in range(self.sweeps + 1):
             if shard.count > 1:
                 counts -= agreed
                 agreed += yield counts
                 counts[:] = agreed
+            if number > self.sweeps - averaged:
+                summed += counts
             if number < self.sweeps:
                 sweep(stream(seed, shard.number, number))
                 shard.advanced((number + 1) / self.sweeps)
-        smoothed = counts[:, :topics].astype(np.float64) + self.beta
+        smoothed = summed[:, :topics].astype(np.float64) / averaged + self.beta
         sizes = smoothed.sum(axis=0)
         word_given_topic = (smoothed / sizes).astype(np.float32)
         top = topic_quality.top_words(word_given_topic)
