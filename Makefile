@@ -7,7 +7,7 @@ STAMP := .venv/ready-$(subst $(comma),-,$(EXTRAS))
 
 .PHONY: setup demo test lint bench docs
 
-setup: $(STAMP)
+setup: $(STAMP) .venv/warm
 
 $(STAMP): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("plotrec needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -15,6 +15,10 @@ $(STAMP): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	scripts/provide_java.sh .venv
 	$(BIN)/plotrec jars >/dev/null
+	@touch $@
+
+.venv/warm: constraints.txt | $(STAMP)
+	@echo "Compiling kernels and archiving Java classes: once, in about a minute"
 	-$(BIN)/python scripts/archive_classes.py
 	@touch $@
 

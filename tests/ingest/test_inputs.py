@@ -179,3 +179,10 @@ def test_movielens_files_load_as_they_are(workspace, data, items, ratings, rows)
     assert (len(inputs.catalogue.ids), inputs.catalogue.rating_counts.sum()) == rows
     assert inputs.items.where("item_id = '1'").select("year", "genres").first() == (1995, "Animation|Children's|Comedy")
     assert inputs.items.where("title LIKE 'Misérables%'").count()
+
+
+@pytest.mark.parametrize(("header", "item_id"), [('"title", item_id, plot', "007"), ("title,item_id,plot", " 007")])
+def test_a_space_after_a_comma_is_part_of_an_id_unless_the_header_has_them_too(workspace, tmp_path, header, item_id):
+    (tmp_path / "items.csv").write_text(f"{header}\nUp, 007, A house\n")
+    opened = open_inputs(workspace.spark, InputOptions(items={"path": str(tmp_path / "items.csv")}))
+    assert read_inputs(workspace, opened).catalogue.ids.to_pylist() == [item_id]

@@ -29,6 +29,10 @@ def test_the_default_compares_the_nightly_models_with_controls_by_time_and_keeps
     assert json.loads(table.settings["rmse"])["rank"] == 30
     assert sorted(path.name for path in tmp_path.iterdir()) == ["_plotrec", "evaluations"]
 
+    (tmp_path / "items").mkdir()  # the user's own, which having evaluated here must not give a run the right to
+    with pytest.raises(InputError, match="already has 'items'"):
+        publish(spark, tmp_path, ratings=DEMO["ratings"])
+
 
 @pytest.mark.parametrize("protocol", ["mixed", "time"])
 def test_scores_are_the_yardsticks_for_what_the_nightly_job_publishes(spark, yardstick, tmp_path, protocol):

@@ -51,7 +51,11 @@ def read_json_lines(label: str, files: list[Location], encoding: str | None) -> 
 
 def _header_layout(first_line: str, delimiter: str | None) -> movielens.Layout:
     delimiter = delimiter or next((mark for mark in _DELIMITERS if mark in first_line), ",")
-    names = next(csv.reader([first_line], delimiter=delimiter)) if len(delimiter) == 1 else first_line.split(delimiter)
+    names = (
+        next(csv.reader([first_line], delimiter=delimiter, skipinitialspace=True))
+        if len(delimiter) == 1
+        else first_line.split(delimiter)
+    )
     return movielens.Layout(first_line, delimiter, tuple(names), has_header=True)
 
 
@@ -65,6 +69,8 @@ def _read_alike(
         _require_utf8(label, survey)
         if quoted and survey.odd_quotes % 2:
             raise InputError(f"{label}: a double quote is never closed; close it, or set quoted=false")
+    # "a, b" in the header means that the space after a delimiter belongs to no value, and least of all to an id.
+    is_spaced = layout.has_header and 0 < layout.first_line.count(f"{layout.delimiter} ") == len(layout.columns) - 1
     names = [f"_{position}" for position in range(len(layout.columns))]
     frame = (
         files[0]
@@ -75,6 +81,7 @@ def _read_alike(
             sep=layout.delimiter,
             encoding=encoding,
             header=layout.has_header,
+            ignoreLeadingWhiteSpace=is_spaced,
             quote='"' if quoted else "",
             escape='"' if quoted else "\0",
             unescapedQuoteHandling="RAISE_ERROR",

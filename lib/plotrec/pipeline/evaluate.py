@@ -1,10 +1,10 @@
 """`plotrec evaluate`: compare models on the same splits, and record how they did."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import product
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 from pyspark.sql import SparkSession
@@ -95,8 +95,9 @@ def _run(workspace: Workspace, plan: Plan, blocks: Blocks, ratings: int) -> list
         watched = workspace if team == 0 else replace(workspace, progress=Progress())
         return train(watched, blocks, lambda shard: Trials(plan, shard).run(own))[0]
 
-    with ThreadPoolExecutor(1 if workspace.port else teams) as pool:  # a fixed port serves one stage at a time
-        return list(pool.map(run, range(teams)))
+    # Ctrl-C does not wait for this pool's threads. A fixed port serves one stage at a time.
+    with ThreadPool(1 if workspace.port else teams) as pool:
+        return pool.map(run, range(teams))
 
 
 def _results(plan: Plan, parts: list[Arrays]) -> list[Result]:

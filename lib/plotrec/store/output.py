@@ -40,11 +40,14 @@ class Output:
 
     def check(self) -> None:
         """Refuse a folder where publishing would overwrite what plotrec did not write."""
+        unwritten = RESULT_TABLES | LOG_TABLES
         if self.is_claimed():
             require_known_format(json.loads(self._claim.read_bytes())["format_version"], self.folder)
+            # An evaluation or a failed run claims the folder without writing any result table.
+            unwritten = {} if self._publishing.exists() or (self.folder / "releases").exists() else RESULT_TABLES
         elif self.folder.exists() and not self.folder.is_folder():
             raise InputError(f"out {self.folder}: is a file, not a folder")
-        elif taken := [name for name in RESULT_TABLES | LOG_TABLES if (self.folder / name).exists()]:
+        if taken := [name for name in unwritten if (self.folder / name).exists()]:
             raise InputError(
                 f"out {self.folder}: already has {taken[0]!r}, which plotrec did not write; choose another"
             )
