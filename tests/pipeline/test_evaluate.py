@@ -55,7 +55,7 @@ def test_lists_from_elsewhere_gain_nothing_by_repeats_unknown_items_or_leaving_u
     train = pd.DataFrame({"user_id": list("uv"), "item_id": list("aa")})
     test = pd.DataFrame({"user_id": list("uuuv"), "item_id": list("abcb")})  # the first is in the training part too
     (tmp_path / "lists.csv").write_text("user_id,item_id,rank\nu,b,1\nu,b,2\nu,?,0\nu,c,3\nw,b,0\n")
-    chosen = "evaluate.models=[]", 'evaluate.metrics=["recall@3", "map@4"]'
+    chosen = "cluster.shards=3", "evaluate.models=[]", 'evaluate.metrics=["recall@3", "map@4"]'
     results, _ = evaluate(
         spark, tmp_path / "out", *chosen, **given_split(tmp_path, train, test), lists=tmp_path / "lists.csv"
     )

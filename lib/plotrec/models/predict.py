@@ -36,5 +36,4 @@ def predict(served: Served, users: Blocks, pairs: DataFrame) -> DataFrame:
         offsets = np.searchsorted(block["asking"], np.arange(len(block["asking_ids"]) + 1))
         yield pa.record_batch({"user_id": block["asking_ids"], "entries": pa.ListArray.from_arrays(offsets, entries)})
 
-    packed = Blocks.pack(pairs.select("user_id", "item_id"), F.col("user_id"), users.layout, _pack)
-    return packed.merge(users).rows(score, _SCHEMA)
+    return users.beside(pairs.select("user_id", "item_id"), F.col("user_id"), _pack).rows(score, _SCHEMA)

@@ -133,7 +133,7 @@ def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: 
         )  # fmt: skip
         blocks, stage.rows = ratings.blocks, int(catalogue.rating_counts.sum())
         if inputs.lists:
-            blocks = blocks.merge(Blocks.pack(inputs.lists, F.col("user_id"), blocks.layout, pack_lists))
+            blocks = blocks.beside(inputs.lists, F.col("user_id"), pack_lists)
         parts = _run(workspace, plan, blocks, stage.rows)
     results = _results(plan, parts)
 

@@ -68,8 +68,8 @@ class Blocks:
 
         return Blocks(run_tasks(self.frame, task, SCHEMA), self.layout)
 
-    def merge(self, other: "Blocks") -> "Blocks":
-        """Blocks with the arrays of both sides, which must have one layout and no name in common."""
+    def beside(self, rows: DataFrame, key: Column, pack: Callable[[pa.Table], Arrays]) -> "Blocks":
+        """Each block with further arrays, packed from the rows that `key` sends to it. Their names must be new."""
 
         def task(_: int, batches: Batches) -> Batches:
             merged: dict[int, Arrays] = defaultdict(dict)
@@ -77,7 +77,9 @@ class Blocks:
                 merged[number].update(block)
             return (block_row(number, block) for number, block in merged.items())
 
-        together = route(self.frame.union(other.frame), F.col("block"), self.layout.blocks)
+        # Packing numbers a block by its task, and in a union only the first side's tasks count from 0.
+        both = Blocks.pack(rows, key, self.layout, pack).frame.union(self.frame)
+        together = route(both, F.col("block"), self.layout.blocks)
         return Blocks(run_tasks(together, task, SCHEMA), self.layout)
 
     def rows(self, unpack: Callable[[Arrays], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
