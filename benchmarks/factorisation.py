@@ -47,9 +47,9 @@ def als(material: Material) -> Iterator[Comparison]:
 
     def train_ours() -> tuple[Trained, Catalogue]:
         as_read = rows.select(*(F.col(name).cast("string") for name in rows.columns))
-        ratings = pack_ratings(workspace, as_read, len(train), explicit=False)
+        ratings = pack_ratings(workspace, as_read, len(train), explicit=False, half_life=np.inf)
         catalogue = build_catalogue(None, ratings, None)
-        return fit(workspace, MODEL, ratings, catalogue), catalogue
+        return fit(workspace, MODEL, ratings, catalogue, {}), catalogue
 
     ours = timed(train_ours)
     factors, catalogue = ours.value

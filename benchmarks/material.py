@@ -13,7 +13,7 @@ from plotrec.arrays import Arrays
 from plotrec.spark.driver import collect_table
 from plotrec.spark.workspace import Workspace
 from plotrec.text.corpus import Corpus, TextOptions, tokenise
-from plotrec.vectors.space import ItemVectors, TextSpace, embed_items
+from plotrec.vectors.space import ItemVectors, TextSpace
 from plotrec.vectors.word2vec import Word2Vec
 
 # The defaults for a large corpus, spelt out so that gensim can be given the same.
@@ -52,6 +52,6 @@ class Material:
 
         def train() -> tuple[Arrays, ItemVectors]:
             model = space.fit(workspace, corpus)
-            return model, embed_items(workspace, corpus, space, model, ids)
+            return model, space.place_items(workspace, corpus, model, ids)
 
         return timed(train)

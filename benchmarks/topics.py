@@ -21,7 +21,6 @@ from plotrec.text.vocabulary import Documents
 from plotrec.vectors import topic_quality
 from plotrec.vectors.btm import Btm
 from plotrec.vectors.lda import Lda
-from plotrec.vectors.space import embed_items
 from plotrec.vectors.topics import TopicModel
 
 LDA_MODEL, BTM_MODEL = Lda(topics=50, sweeps=100), Btm(topics=10, sweeps=20)
@@ -38,7 +37,7 @@ def _ours(material: Material, space: TopicModel, plots: DataFrame) -> tuple[Corp
 
     def stage() -> np.ndarray:
         model = space.fit(workspace, corpus)
-        embed_items(workspace, corpus, space, model, ids)
+        space.place_items(workspace, corpus, model, ids)
         return model["word_given_topic"]
 
     return (

@@ -12,8 +12,8 @@ from deltalake import DeltaTable, QueryBuilder
 
 from plotrec import arrays
 from plotrec.arrays import offsets_of
-from plotrec.models.feedback import Profiles
-from plotrec.models.model import Users
+from plotrec.models.feedback import Profiles, Setting
+from plotrec.models.model import Asked, Users, spaces_for
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import fit_shard
 from plotrec.pipeline.evaluate import run_evaluation
@@ -50,27 +50,29 @@ def on_shards(count, trainer, blocks=lambda number: []):
 
 
 def profiles_of(ratings):
-    """From a frame of `user`, `item` and `rating`, with a row for each user that it has."""
+    """From a frame of `user`, `item`, `rating` and perhaps `timestamp` and `views`."""
     ratings = ratings.sort_values(["user", "item"])
     offsets = offsets_of(ratings.groupby("user").size().to_numpy())
-    return Profiles(offsets, ratings["item"].to_numpy(np.int32), ratings.rating.to_numpy(float))
+    extras = (ratings[name].to_numpy(float) if name in ratings else None for name in ("timestamp", "views"))
+    return Profiles(offsets, ratings["item"].to_numpy(np.int32), ratings.rating.to_numpy(float), *extras)
 
 
-def serve(model, ratings, size, spaces=None, shards=1, stored=False):
+def serve(model, ratings, size, spaces=None, shards=1, stored=False, explicit=True, is_candidate=None):
     """Train on users numbered from 0 with no gap, and return the served model and its users."""
     parts = np.array_split(np.unique(ratings.user), shards)
     own = [profiles_of(ratings[ratings.user.isin(part)]) for part in parts]
-    results = on_shards(shards, lambda shard: fit_shard(model, shard, own[shard.number], size, True, 0))
+    wanted = spaces_for(model, list({name.partition(".")[0] for name in spaces or {}}), spaces or {})
+    setting = Setting(size, explicit, wanted)
+    results = on_shards(shards, lambda shard: fit_shard(model, shard, own[shard.number], setting, 0))
     trained = arrays.decode(arrays.encode(results[0][1])) if stored else results[0][1]
-    wanted = {name: spaces[name] for name in model.text_spaces(list(spaces))} if spaces else {}
-    prepared = prepare(model, trained, wanted, np.ones(size, bool))
+    prepared = prepare(model, trained, wanted, np.ones(size, bool) if is_candidate is None else is_candidate)
     prepared = arrays.decode(arrays.encode(prepared)) if stored else prepared
     return Served(model, lambda: prepared), Users(profiles_of(ratings), np.vstack([users for users, _ in results]))
 
 
-def predicted(served, users, who, what):
+def predicted(served, users, who, what, when=np.nan):
     who, what = np.asarray(who), np.asarray(what)
-    return served.as_ratings(users, who, what, served.score(users, who, what))
+    return served.as_ratings(users, Asked(who, what, np.full(len(who), when), lambda: served.score(users, who, what)))
 
 
 def read(out, table, version=None):

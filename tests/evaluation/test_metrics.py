@@ -35,7 +35,7 @@ class Table(Answers):
 
 def rows_of(mask, ratings):
     users, items = np.nonzero(mask)
-    return Rows(users, items, ratings[mask], *np.zeros((3, len(users))))
+    return Rows(users, items, ratings[mask], *np.zeros((4, len(users))))
 
 
 def measured(scores, ratings, seen, held, among_test_items):

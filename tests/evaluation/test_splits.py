@@ -11,7 +11,15 @@ from support import on_shards
 RNG = np.random.default_rng(0)
 USERS, ITEMS = np.nonzero(RNG.random((300, 80)) < RNG.uniform(0, 0.4, (300, 1)))
 TIMES = (RNG.integers(-500, 500, 80)[ITEMS] + RNG.integers(40, size=len(ITEMS))).astype(float)
-ROWS = Rows(USERS, ITEMS, np.ones(len(ITEMS)), TIMES, scramble((USERS * 80 + ITEMS).astype(np.uint64), 0), ITEMS > 9)
+ROWS = Rows(
+    USERS,
+    ITEMS,
+    np.ones(len(ITEMS)),
+    TIMES,
+    scramble((USERS * 80 + ITEMS).astype(np.uint64), 0),
+    ITEMS > 9,
+    np.zeros(len(ITEMS)),
+)
 FRAME = pd.DataFrame({"user": USERS, "item": ITEMS, "time": TIMES})
 
 

@@ -176,7 +176,7 @@ def test_quotes_can_be_ordinary_characters(workspace, tmp_path):
 )
 def test_movielens_files_load_as_they_are(workspace, data, items, ratings, rows):
     inputs = ingest(workspace, items=data / items, ratings=data / ratings)
-    assert (len(inputs.catalogue.ids), inputs.catalogue.rating_counts.sum()) == rows
+    assert (len(inputs.catalogue.ids), inputs.catalogue.rating_count) == rows
     assert inputs.items.where("item_id = '1'").select("year", "genres").first() == (1995, "Animation|Children's|Comedy")
     assert inputs.items.where("title LIKE 'Misérables%'").count()
 

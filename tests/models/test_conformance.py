@@ -13,6 +13,7 @@ MODELS = dict(ModelOptions())
 SIZE, UNRATED, BLANK = 42, 40, 41
 # RMSE and NDCG@10 on a fifth of each user's ML-100K ratings. A model with no line must beat predicting item means.
 BANDS = {
+    "blend": ((0.84, 0.885), (0.40, 0.50)),
     "implicit_als": (None, (0.36, 0.44)),
     "explicit_als": ((0.88, 0.925), None),
     "svd": ((0.91, 0.95), None),

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
-from plotrec.models.content import cover_catalogue
 from plotrec.models.explicit_als import ExplicitAls
 from plotrec.models.implicit_als import ImplicitAls
 from plotrec.models.model import CONTENT, MODEL, NOTHING
@@ -17,7 +16,7 @@ from support import DEMO
 
 def all_scores(workspace, model, path):
     inputs = read_inputs(workspace, open_inputs(workspace.spark, InputOptions(ratings={"path": str(path)})))
-    trained = fit(workspace, model, inputs.ratings, inputs.catalogue)
+    trained = fit(workspace, model, inputs.ratings, inputs.catalogue, {})
     users = trained.user_rows().toArrow().sort_by("user_id")
     return np.array(users["vector"].to_pylist()) @ trained.shared["item_vectors"].T
 
@@ -44,6 +43,6 @@ def test_text_stands_in_for_ratings_only_as_far_as_it_predicts_them(signal):
     truth = 2 + signal * text @ rng.normal(size=(20, 3))
     factors = truth[:400] + rng.normal(0, 0.2, (400, 3))
     trained = {"rated": np.arange(400), "item_vectors": factors, "item_counts": np.full(400, 30)}
-    items = cover_catalogue(trained, 501, [ItemVectors("cosine", np.arange(5, 500), text[5:])])
+    items = ImplicitAls().cover(trained, {"text": ItemVectors("cosine", np.arange(5, 500), text[5:])}, 501)
     assert items["basis"].tolist() == [MODEL] * 400 + [CONTENT] * 100 + [NOTHING]
     assert np.abs(items["vectors"][400:500] - truth[400:]).mean() < (0.06 if signal else 0.02)

@@ -16,7 +16,6 @@ from plotrec.vectors.btm import Btm
 from plotrec.vectors.lda import Lda
 from plotrec.vectors.lsi import Lsi
 from plotrec.vectors.pretrained import Pretrained
-from plotrec.vectors.space import embed_items
 from plotrec.vectors.tfidf import TfIdf
 from support import exact_similarities, on_shards
 
@@ -26,7 +25,7 @@ def fitted(workspace, space, plots, **text):
     frame = workspace.spark.createDataFrame(pa.table({"item_id": ids, "plot": plots}))
     corpus = tokenise(workspace, frame, TextOptions(max_share=1, **text))
     model = space.fit(workspace, corpus)
-    return corpus, model, embed_items(workspace, corpus, space, model, pa.array(ids))
+    return corpus, model, space.place_items(workspace, corpus, model, pa.array(ids))
 
 
 def themed(themes, count=600):

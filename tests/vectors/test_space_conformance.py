@@ -14,7 +14,6 @@ from plotrec.spark.workspace import Workspace
 from plotrec.text.corpus import TextOptions, tokenise
 from plotrec.text.vocabulary import Documents
 from plotrec.vectors.registry import TEXT_SPACES, VectorOptions
-from plotrec.vectors.space import embed_items
 from plotrec.vectors.word2vec import Word2Vec
 
 SPACES = {name: getattr(VectorOptions(), name) for name in TEXT_SPACES}
@@ -46,7 +45,7 @@ class Texts:
         if "path" in type(space).model_fields:
             space = space.model_copy(update={"path": self._word_file()})
         model = space.fit(workspace, corpus)
-        return model, embed_items(workspace, corpus, space, model, self.ids)
+        return model, space.place_items(workspace, corpus, model, self.ids)
 
     def _word_file(self):
         if not (path := self._folder / "words.bin").exists():

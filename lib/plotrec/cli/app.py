@@ -31,6 +31,7 @@ Config = Annotated[Path | None, Argument(help="Settings in TOML; flags override 
 Tables = Annotated[str | None, Option(metavar="DIR", help="The folder for the Delta tables.")]
 Items = Annotated[str | None, _input("item_id, title, plot; optional genres, year, director, cast, tags.")]
 Ratings = Annotated[str | None, _input("user_id, item_id; optional rating, timestamp.")]
+Events = Annotated[str | None, _input("Views: user_id, item_id, timestamp; optional weight.")]
 Corpus = Annotated[str | None, _input("plot: more texts, only for training text models.")]
 Candidates = Annotated[str | None, _input("item_id: recommend only these.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, in TOML.")]
@@ -48,8 +49,11 @@ def run(
     out: Tables = None,
     items: Items = None,
     ratings: Ratings = None,
+    events: Events = None,
     corpus: Corpus = None,
-    pairs: Annotated[str | None, _input("user_id, item_id to predict; default: the recommended pairs.")] = None,
+    pairs: Annotated[
+        str | None, _input("user_id, item_id[, timestamp] to predict; default: those recommended.")
+    ] = None,
     candidates: Candidates = None,
     assignments: Assignments = None,
     summary: SummaryFile = None,
@@ -58,7 +62,7 @@ def run(
     from plotrec.cli import running
     from plotrec.pipeline.settings import load_settings
 
-    flags = _paths(items=items, ratings=ratings, corpus=corpus, pairs=pairs, candidates=candidates)
+    flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, pairs=pairs, candidates=candidates)
     running.run(load_settings(config, flags | {"out": out, "summary": summary}, assignments or []))
 
 
@@ -68,6 +72,7 @@ def evaluate(
     out: Tables = None,
     items: Items = None,
     ratings: Ratings = None,
+    events: Events = None,
     corpus: Corpus = None,
     candidates: Candidates = None,
     test: Annotated[str | None, _input("Like --ratings: your own held-out part, in place of a split.")] = None,
@@ -85,12 +90,13 @@ def evaluate(
     from plotrec.pipeline.evaluate import run_evaluation
     from plotrec.pipeline.settings import load_settings
 
-    flags = _paths(items=items, ratings=ratings, corpus=corpus, candidates=candidates, test=test, lists=lists)
+    flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, candidates=candidates)
+    flags |= _paths(test=test, lists=lists)
     settings = load_settings(
         config, flags | {"out": out, "summary": summary, "evaluate.models": models}, assignments or []
     )
-    if not settings.ratings.path:
-        raise InputError("nothing to evaluate on: give --ratings")
+    if not settings.has_feedback:
+        raise InputError("nothing to evaluate on: give --ratings or --events")
     print_evaluation(on_spark(settings, run_evaluation), segments)
 
 
@@ -99,7 +105,9 @@ def similar(
     title: Annotated[str, Argument(help="A title, spelt roughly, with its year if several films share it.")],
     out: Out = _DEFAULT_OUT,
     count: Count = 10,
-    space: Annotated[str | None, Option(help="Show only this space, such as word2vec, lda or als.")] = None,
+    space: Annotated[
+        str | None, Option(help="A space, such as word2vec, lda or als; or all.", show_default="hybrid")
+    ] = None,
     is_id: Annotated[bool, Option("--id", help="Take TITLE as an item_id.")] = False,
     is_word: Annotated[bool, Option("--word", help="Take TITLE as a word, and show the words nearest to it.")] = False,
 ) -> None:

@@ -1,6 +1,7 @@
 """A recommender's answers beside one shard's test rows. Each is asked for only if a metric needs it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +21,7 @@ class Answers(ABC):
     def lists(self, users: np.ndarray, k: int) -> np.ndarray:
         """A row of up to k items for each of these ascending users, with -1 in a place that holds no known item."""
 
-    def as_ratings(self, users: np.ndarray, items: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def as_ratings(self, rows: Rows, scores: Callable[[], np.ndarray]) -> np.ndarray:
         raise NotImplementedError
 
     def score(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -63,8 +64,12 @@ class Judged:
         return users.astype(np.int64) * len(self.item_bits) + items
 
     @cached_property
+    def is_rating(self) -> np.ndarray:
+        return ~np.isnan(self.test.values)
+
+    @cached_property
     def predictions(self) -> np.ndarray:
-        return self.answers.as_ratings(self.test.users, self.test.items, self._scores)
+        return self.answers.as_ratings(self.test, lambda: self._scores)
 
     @cached_property
     def _scores(self) -> np.ndarray:
@@ -112,7 +117,9 @@ class Judged:
 
     @cached_property
     def rating_pairs(self) -> np.ndarray:
-        return _pairs(self.test.users, self.test.values, self.predictions)
+        rated, counts = self.is_rating, np.zeros((3, len(self.test)), np.int64)
+        counts[:, rated] = _pairs(self.test.users[rated], self.test.values[rated], self.predictions[rated])
+        return counts
 
     @cached_property
     def relevance_pairs(self) -> np.ndarray:

@@ -15,7 +15,7 @@ Sums = tuple[np.ndarray, ...]
 
 def _errors(power: int) -> Callable[[Judged, np.ndarray, int], Sums]:
     def sums(judged: Judged, rows: np.ndarray, _: int) -> Sums:
-        errors = np.abs(judged.predictions - judged.test.values) ** power
+        errors = np.nan_to_num(np.abs(judged.predictions - judged.test.values)) ** power
         return judged.by_user(errors, rows), judged.by_user(1, rows)
 
     return sums
@@ -109,6 +109,7 @@ class Metric:
 
     def sums(self, judged: Judged, rows: np.ndarray) -> np.ndarray:
         """SUMS x users, over the test rows in the mask."""
+        rows = rows & judged.is_rating if self.is_of_ratings else rows
         parts, sums = _FORMULAS[self.name](judged, rows, self.k), np.zeros((SUMS, judged.user_count))
         sums[: len(parts)] = parts
         sums[-1] = judged.by_user(1, rows) if self.is_of_ratings else parts[1] > 0

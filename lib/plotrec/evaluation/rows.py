@@ -36,11 +36,13 @@ class Rows:
     users: np.ndarray
     items: np.ndarray
     values: np.ndarray
+    """NaN for an item that was only viewed."""
     times: np.ndarray
     keys: np.ndarray
     """A hash of the two ids."""
     for_training: np.ndarray
     """False for a row of a test part that was given as such."""
+    views: np.ndarray
 
     def __len__(self) -> int:
         return len(self.users)

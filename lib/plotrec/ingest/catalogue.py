@@ -17,7 +17,9 @@ from plotrec.spark.driver import collect_table
 class Catalogue:
     ids: pa.Array
     """Listed and rated items alike, ascending, so that the lower position is the lower id."""
-    rating_counts: np.ndarray
+    rating_count: int
+    pair_count: int
+    """Of a user and an item that they rated or viewed."""
     is_candidate: np.ndarray
     unlisted: int
     """Rated items that the items input does not have."""
@@ -40,13 +42,15 @@ def build_catalogue(items: DataFrame | None, ratings: Ratings | None, candidates
     totals = collect_table(ratings.by_item) if ratings else None
     rated = totals["item_id"].combine_chunks() if totals else _ids(None)
     ids = pc.unique(pa.concat_arrays([listed, rated])).sort()
-    rating_counts = np.zeros(len(ids), np.int64)
-    if totals:
-        rating_counts[positions(rated, ids)] = totals["rating_count"].to_numpy()
+    rating_count, pair_count = (
+        pc.sum(totals[name]).as_py() if totals else 0 for name in ("rating_count", "user_count")
+    )
 
+    if ratings and not pair_count:
+        raise InputError("events: no view weighs more than 0 and at least events.min_weight")
     allowed = pc.unique(_ids(candidates)) if candidates else ids
     is_candidate = positions(ids, allowed) >= 0
     if not is_candidate.any():
         raise InputError("candidates: none of its item_id values is among the items or the ratings")
     unlisted = len(ids) - len(listed) if items else 0
-    return Catalogue(ids, rating_counts, is_candidate, unlisted, len(allowed) - int(is_candidate.sum()))
+    return Catalogue(ids, rating_count, pair_count, is_candidate, unlisted, len(allowed) - int(is_candidate.sum()))

@@ -13,6 +13,7 @@ from plotrec.ingest.text_files import MALFORMED
 
 _OTHER_NAMES = {"item_id": ("movieid",)}
 _LARGEST_NUMBER = 1e15
+_MOST_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
 
 
 def _bare(name: str) -> str:
@@ -101,16 +102,17 @@ class Columns:
         self.refuse(column.isNull(), f"a row has no {name}", column)
         self.refuse(number.isNull() | (F.abs(number) > _LARGEST_NUMBER), f"a {name} is not a number: ", column)
         if not may_be_negative:
-            self.refuse(number < 0, f"an implicit {name} cannot be negative: ", column)
+            self.refuse(number < 0, f"an amount cannot be negative, but a {name} is ", column)
 
     def time(self, name: str) -> None:
-        """A number or a date, as a number that grows with time."""
+        """A date, or a count of seconds or of their thousandths, millionths or billionths, as seconds."""
         column, kind = self._find(name)
         if isinstance(kind, T.DateType | T.TimestampType | T.TimestampNTZType):
             self._chosen[name] = column.cast("timestamp").cast("double")
             return
-        text = column.cast("string")
-        time = self._chosen[name] = F.coalesce(self._as_number(name), F.try_to_timestamp(text).cast("double"))
+        text, number = column.cast("string"), self._as_number(name)
+        seconds = [F.when(F.abs(number) < _MOST_SECONDS * unit, number / unit) for unit in (1, 1e3, 1e6, 1e9)]
+        time = self._chosen[name] = F.coalesce(*seconds, F.try_to_timestamp(text).cast("double"))
         self.refuse(time.isNull() & (text != ""), f"a {name} is neither a number nor an ISO date: ", text)
 
     def checked(self) -> Checked:

@@ -1,6 +1,7 @@
 """The ingest stage: every input opened and checked, then read once."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -8,15 +9,19 @@ from pyspark.sql import functions as F
 from plotrec.errors import InputError, MissingInputError
 from plotrec.ingest.catalogue import Catalogue, build_catalogue
 from plotrec.ingest.columns import Checked, Columns
+from plotrec.ingest.events import DAY, EventsSource, choose_event_columns
 from plotrec.ingest.ratings import Ratings, RatingsSource, choose_columns, pack_ratings
 from plotrec.ingest.source import Opened, Source, blaming, open_source
 from plotrec.options import Options
 from plotrec.spark.workspace import Workspace
 
+_FEEDBACK = ("ratings", "events")
+
 
 class InputOptions(Options):
     items: Source = Source()
     ratings: RatingsSource = RatingsSource()
+    events: EventsSource = EventsSource()
     corpus: Source = Source()
     pairs: Source = Source()
     candidates: Source = Source()
@@ -31,6 +36,8 @@ class OpenedInputs:
     tables: dict[str, Checked]
     explicit: bool
     estimated_ratings: int
+    """Views included."""
+    events: EventsSource
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ def _choose(name: str, opened: Opened) -> Columns:
     columns = Columns(opened)
     if name in ("pairs", "lists"):
         columns.identifier("user_id")
+    if name == "pairs" and columns.has("timestamp"):
+        columns.time("timestamp")
     if name == "lists":
         columns.number("rank", may_be_negative=True)
     if name == "corpus":
@@ -73,43 +82,49 @@ def open_inputs(spark: SparkSession, options: InputOptions, unused: tuple[str, .
         opened = open_source(spark, name, source)
         if name == "ratings":
             columns, explicit = choose_columns(opened, source.kind)
-            with blaming(opened.label):
-                estimated_ratings = opened.estimate_rows()
+        elif name == "events":
+            columns = choose_event_columns(opened, source)
         elif name == "test":
             columns, _ = choose_columns(opened, "explicit" if explicit else "implicit")
         else:
             columns = _choose(name, opened)
+        if name in _FEEDBACK:
+            with blaming(opened.label):
+                estimated_ratings += opened.estimate_rows()
         tables[name] = columns.checked()
     if "pairs" in tables and not explicit:
         raise InputError("pairs: predicting them needs explicit ratings")
-    return OpenedInputs(tables, explicit, estimated_ratings)
+    return OpenedInputs(tables, explicit, estimated_ratings, options.events)
+
+
+def _feedback(opened: OpenedInputs, test: DataFrame | None) -> DataFrame:
+    """Ratings, views and any given test part, as one table."""
+    parts = [opened.tables["ratings"].frame] if "ratings" in opened.tables else []
+    if "events" in opened.tables:
+        parts.append(opened.events.counted(opened.tables["events"].frame))
+    given = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), parts)
+    if not test:
+        return given
+    marked = given.withColumn("for_training", F.lit(1.0))
+    both = marked.unionByName(test.withColumn("for_training", F.lit(0.0)), allowMissingColumns=True)
+    return both.select(marked.columns)
 
 
 def read_inputs(workspace: Workspace, opened: OpenedInputs) -> Inputs:
     frames: dict[str, DataFrame] = {}
     rows: dict[str, int] = {}
     fingerprints, ratings = {}, None
-    for name, table in sorted(opened.tables.items(), key=lambda entry: entry[0] == "ratings"):  # they take in `test`
-        with blaming(table.label):
-            if name == "ratings":
-                given = _with_test(table.frame, frames.get("test"))
-                ratings = pack_ratings(
-                    workspace, given, opened.estimated_ratings + rows.get("test", 0), opened.explicit
-                )
-            else:
+    for name, table in sorted(opened.tables.items(), key=lambda entry: entry[0] in _FEEDBACK):  # they take in `test`
+        if name not in _FEEDBACK:
+            with blaming(table.label):
                 frames[name] = workspace.keep(table.frame)
+        elif not ratings:
+            with blaming(" or ".join(opened.tables[own].label for own in _FEEDBACK if own in opened.tables)):
+                given, size = _feedback(opened, frames.get("test")), opened.estimated_ratings + rows.get("test", 0)
+                ratings = pack_ratings(workspace, given, size, opened.explicit, opened.events.half_life_days * DAY)
         rows[name], fingerprints[name] = table.verify()
         if not rows[name] and name != "pairs":
             raise MissingInputError(f"{table.label}: has no rows")
     catalogue = build_catalogue(frames.get("items"), ratings, frames.get("candidates"))
     items, corpus, pairs, lists = map(frames.get, ("items", "corpus", "pairs", "lists"))
     return Inputs(items, corpus, pairs, lists, ratings, catalogue, rows, fingerprints)
-
-
-def _with_test(ratings: DataFrame, test: DataFrame | None) -> DataFrame:
-    if not test:
-        return ratings
-    marked = ratings.withColumn("for_training", F.lit(1.0))
-    return marked.unionByName(test.withColumn("for_training", F.lit(0.0)), allowMissingColumns=True).select(
-        marked.columns
-    )

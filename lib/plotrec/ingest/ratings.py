@@ -1,7 +1,8 @@
-"""Ratings, packed by user into blocks of sparse rows."""
+"""Ratings and views, packed by user into blocks of sparse rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,11 +13,14 @@ from pyspark.sql import functions as F
 
 from plotrec.arrays import Arrays, offsets_of
 from plotrec.ingest.columns import Columns
+from plotrec.ingest.events import summed_views
 from plotrec.ingest.source import Opened, Source
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.workspace import Workspace
 
 _SMALLEST_SHARD, _LARGEST_BLOCK = 100_000, 2_000_000
+NO_TIME = -(2**53)
+"""A missing timestamp, which is older than any other."""
 EXTRAS = ("timestamp", "for_training")
 """`for_training` is 0 for a row of a given test part, which yields to a training row of the same pair."""
 
@@ -31,11 +35,15 @@ class RatingsSource(Source):
 class Ratings:
     blocks: Blocks
     """User n of `user_ids` gave `values[offsets[n]:offsets[n + 1]]` to the `item_ids` at the same run of `codes`.
-    Both id lists ascend, and so does each run. Any of EXTRAS follow `values`."""
+    Both id lists ascend, and so does each run. Any of EXTRAS follow `values`. So does `views`, if there are events:
+    their summed weight for a pair that has no rating, whose value is then NaN, and otherwise 0."""
     explicit: bool
     timed: bool
+    has_views: bool
+    half_life: float
+    """Of a view, in seconds."""
     by_item: DataFrame
-    """For each `item_id`: `rating_count`."""
+    """For each `item_id`: `rating_count`, and `user_count`, which includes those who only viewed it."""
 
 
 def choose_columns(opened: Opened, kind: str | None) -> tuple[Columns, bool]:
@@ -58,43 +66,57 @@ def sorted_codes(ids: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     return encoded.dictionary.take(order), np.argsort(order).astype(np.int32)[encoded.indices.to_numpy()]
 
 
-def _latest(pairs: np.ndarray, table: pa.Table) -> np.ndarray:
-    """One row for each pair, in the pairs' order: the newest, or the last in the file among equally new ones."""
+def _numbers(table: pa.Table, name: str, missing: float = NO_TIME) -> np.ndarray:
+    return table[name].fill_null(missing).to_numpy() if name in table.schema.names else np.full(len(table), missing)
+
+
+def _by_pair(pairs: np.ndarray, table: pa.Table, explicit: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in the pairs' order, and which of them is the last of its pair: the one that counts.
+
+    That is a rating before a view, then the newest, then the last in the file.
+    """
     order = np.argsort(pairs)
     superseded = np.diff(pairs[order], append=-1) == 0
     if superseded.any():
         repeated = superseded | np.roll(superseded, 1)
         rows = order[repeated]
-        names = [name for name in ("line", "timestamp", "for_training") if name in table.schema.names]
-        order[repeated] = rows[np.lexsort([*(_numbers(table, name)[rows] for name in names), pairs[rows]])]
-    return order[~superseded]
+        # A held-out opinion is still to be predicted for a film that was viewed, but a held-out view is no news.
+        kinds = [_numbers(table, "for_training")[rows], _numbers(table, "weight")[rows] < 0][:: 1 if explicit else -1]
+        keys = [_numbers(table, name)[rows] for name in ("line", "timestamp")]
+        order[repeated] = rows[np.lexsort([*keys, *kinds, pairs[rows]])]
+    return order, ~superseded
 
 
-def _numbers(table: pa.Table, name: str, missing: int = -(2**53)) -> np.ndarray:
-    return table[name].fill_null(missing).to_numpy()
-
-
-def _pack(table: pa.Table) -> Arrays:
+def _pack(explicit: bool, half_life: float, table: pa.Table) -> Arrays:
     if table["user_id"].null_count or table["item_id"].null_count:  # the run stops once such rows are counted
         table = table.slice(0, 0)
     (user_ids, users), (item_ids, items) = sorted_codes(table["user_id"]), sorted_codes(table["item_id"])
-    rows = _latest(users.astype(np.int64) * len(item_ids) + items, table)
-    values = _numbers(table, "rating", 1)[rows] if "rating" in table.schema.names else np.ones(len(rows))
+    order, is_last = _by_pair(users.astype(np.int64) * len(item_ids) + items, table, explicit)
+    rows = order[is_last]
     offsets = offsets_of(np.bincount(users[rows], minlength=len(user_ids)))
-    block = {"user_ids": user_ids, "item_ids": item_ids, "offsets": offsets, "codes": items[rows], "values": values}
+    block = {"user_ids": user_ids, "item_ids": item_ids, "offsets": offsets, "codes": items[rows]}
+    block["values"] = _numbers(table, "rating", 1.0)[rows]
+    if "weight" in table.schema.names:
+        weights, starts = _numbers(table, "weight", 0.0)[order], np.flatnonzero(np.roll(is_last, 1))
+        views = summed_views(starts, weights, _numbers(table, "timestamp")[order], half_life)
+        block["views"] = np.where(weights[is_last] > 0, views, 0)
+        block["values"][block["views"] > 0] = np.nan
     return block | {name: _numbers(table, name)[rows] for name in EXTRAS if name in table.schema.names}
 
 
 def _item_counts(block: Arrays) -> Iterator[pa.RecordBatch]:
-    counts = np.bincount(block["codes"], minlength=len(block["item_ids"]))
-    yield pa.record_batch({"item_id": block["item_ids"], "rating_count": counts})
+    rated = block["codes"][~np.isnan(block["values"])]
+    counts = [np.bincount(codes, minlength=len(block["item_ids"])) for codes in (rated, block["codes"])]
+    yield pa.record_batch([block["item_ids"], *counts], ["item_id", "rating_count", "user_count"])
 
 
-def pack_ratings(workspace: Workspace, rows: DataFrame, estimated_rows: int, explicit: bool) -> Ratings:
-    """`rows` has `user_id`, `item_id`, and perhaps `rating` and any of EXTRAS."""
+def pack_ratings(
+    workspace: Workspace, rows: DataFrame, estimated_rows: int, explicit: bool, half_life: float
+) -> Ratings:
+    """`rows` has `user_id`, `item_id`, and perhaps `rating`, any of EXTRAS, and `weight`, which only a view has."""
     layout = workspace.layout(estimated_rows, _SMALLEST_SHARD, _LARGEST_BLOCK)
     numbered = rows.withColumn("line", F.monotonically_increasing_id())
-    blocks = Blocks.pack(numbered, F.col("user_id"), layout, _pack).kept(workspace)
-    counts = blocks.rows(_item_counts, "item_id string, rating_count long")
-    by_item = counts.groupBy("item_id").agg(F.sum("rating_count").alias("rating_count"))
-    return Ratings(blocks, explicit, "timestamp" in rows.columns, by_item)
+    blocks = Blocks.pack(numbered, F.col("user_id"), layout, partial(_pack, explicit, half_life)).kept(workspace)
+    counts = blocks.rows(_item_counts, "item_id string, rating_count long, user_count long")
+    by_item = counts.groupBy("item_id").agg(*(F.sum(name).alias(name) for name in counts.columns[1:]))
+    return Ratings(blocks, explicit, "timestamp" in rows.columns, "weight" in rows.columns, half_life, by_item)

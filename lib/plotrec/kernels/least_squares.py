@@ -52,24 +52,27 @@ def add_errors(
 @kernel
 def conjugate_step(
     vectors: np.ndarray, residual: np.ndarray, direction: np.ndarray, errors: np.ndarray, ridge: np.ndarray,
-    free: np.ndarray, first: bool,
+    free: np.ndarray, loads: np.ndarray, spread: np.ndarray, first: bool,
 ) -> None:  # fmt: skip
     """Advance every row's solve of (A + ridge I) x = b by one step, in place.
 
     On the first call `errors` is b - A x; on later ones it is -A direction. `free` is 1 for a coordinate to
-    solve for, and 0 for one to hold still.
+    solve for, and 0 for one to hold still. `loads[row] * spread` is a guess at A's diagonal, to precondition with.
     """
     width, tiny = vectors.shape[1], np.float32(1e-20)
+    ease = np.empty(width, np.float32)
     for row in range(len(vectors)):
         x, r, p, e, penalty = vectors[row], residual[row], direction[row], errors[row], ridge[row]
+        for d in range(width):
+            ease[d] = free[d] * penalty / (penalty + loads[row] * spread[d])
         if first:
             for d in range(width):
                 r[d] = e[d] - penalty * x[d]
-                p[d] = free[d] * r[d]
+                p[d] = ease[d] * r[d]
             continue
         before = curvature = after = np.float32(0)
         for d in range(width):
-            before += free[d] * r[d] * r[d]
+            before += ease[d] * r[d] * r[d]
             curvature += p[d] * (penalty * p[d] - e[d])
         if before < tiny or curvature < tiny:
             continue
@@ -77,6 +80,6 @@ def conjugate_step(
         for d in range(width):
             x[d] += length * p[d]
             r[d] -= length * (penalty * p[d] - e[d])
-            after += free[d] * r[d] * r[d]
+            after += ease[d] * r[d] * r[d]
         for d in range(width):
-            p[d] = free[d] * r[d] + after / before * p[d]
+            p[d] = ease[d] * r[d] + after / before * p[d]

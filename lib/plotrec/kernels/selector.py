@@ -85,3 +85,12 @@ def offer_tile(
     for row in range(len(heaps)):
         for column in range(len(labels)):
             offer(heaps, row, scores[row, column], labels[column], barred_offsets, barred)
+
+
+@kernel
+def offer_pairs(
+    rows: np.ndarray, labels: np.ndarray, scores: np.ndarray, barred_offsets: np.ndarray, barred: np.ndarray,
+    heaps: np.ndarray,
+) -> None:  # fmt: skip
+    for at in range(len(rows)):
+        offer(heaps, rows[at], scores[at], labels[at], barred_offsets, barred)

@@ -8,7 +8,7 @@ even so, the panel is dropped. A pair's score does not depend on its place in a 
 import numpy as np
 
 from plotrec.kernels.jit import inlined, kernel
-from plotrec.kernels.selector import floor_of, offer
+from plotrec.kernels.selector import floor_of, label_of, offer
 from plotrec.kernels.simd import (
     LANES,
     aligned_zeros,
@@ -25,7 +25,7 @@ from plotrec.kernels.simd import (
 GROUP = 6
 PANEL = 2 * LANES
 _GROUPS_A_TILE = 64
-_LEAST_POSITIVE = np.float32(1e-30)
+_LEAST_POSITIVE, _ROUNDING = np.float32(1e-30), np.float32(1e-5)
 _CACHED_FLOATS = 48 * 1024  # candidates that stay in the second-level cache while a tile of queries passes
 
 
@@ -132,6 +132,17 @@ def scan(
                         floors[row] = floor_of(heaps, row)
 
 
+@inlined
+def _add_postings(
+    start: int, stop: int, terms: np.ndarray, weights: np.ndarray, posting_offsets: np.ndarray, postings: np.ndarray,
+    posting_weights: np.ndarray, scores: np.ndarray,
+) -> None:  # fmt: skip
+    for at in range(start, stop):
+        weight = weights[at]
+        for posting in range(np.uint64(posting_offsets[terms[at]]), np.uint64(posting_offsets[terms[at] + 1])):
+            scores[np.uint32(postings[posting])] += weight * posting_weights[posting]
+
+
 @kernel
 def scan_sparse(
     offsets: np.ndarray, terms: np.ndarray, weights: np.ndarray, posting_offsets: np.ndarray, postings: np.ndarray,
@@ -140,10 +151,9 @@ def scan_sparse(
     """Like `scan`, for queries as sparse rows and candidates as sparse columns. Only positive scores are offered."""
     scores = np.zeros(len(labels) + LANES, np.float32)
     for row in range(len(heaps)):
-        for at in range(offsets[row], offsets[row + 1]):
-            weight = weights[at]
-            for posting in range(np.uint64(posting_offsets[terms[at]]), np.uint64(posting_offsets[terms[at] + 1])):
-                scores[np.uint32(postings[posting])] += weight * posting_weights[posting]
+        _add_postings(
+            offsets[row], offsets[row + 1], terms, weights, posting_offsets, postings, posting_weights, scores
+        )
         floor = splat(max(floor_of(heaps, row), _LEAST_POSITIVE))
         for start in range(0, len(labels), LANES):
             hits = at_least(load(scores, start), floor)
@@ -153,3 +163,44 @@ def scan_sparse(
                 offer(heaps, row, scores[column], labels[column], barred_offsets, barred)
                 floor = splat(max(floor_of(heaps, row), _LEAST_POSITIVE))
             store(scores, start, splat(0))
+
+
+@kernel
+def scan_mixed(
+    offsets: np.ndarray, terms: np.ndarray, weights: np.ndarray, posting_offsets: np.ndarray, postings: np.ndarray,
+    posting_weights: np.ndarray, queries: np.ndarray, candidates: np.ndarray, shortlists: np.ndarray,
+    labels: np.ndarray, barred_offsets: np.ndarray, barred: np.ndarray, heaps: np.ndarray,
+) -> None:  # fmt: skip
+    """`scan_sparse` plus the dot products of dense `queries` and `candidates`, whose best are in `shortlists`."""
+    scores, columns = np.zeros(len(labels) + LANES, np.float32), np.full(labels.max() + 1, -1, np.int32)
+    for column in range(len(labels)):
+        columns[labels[column]] = column
+    chosen, partial = np.empty(len(labels), np.int32), np.empty(len(labels), np.float32)
+    for row in range(len(heaps)):
+        _add_postings(
+            offsets[row], offsets[row + 1], terms, weights, posting_offsets, postings, posting_weights, scores
+        )
+        count = 0
+        for entry in shortlists[row]:
+            label = label_of(entry)
+            if 0 <= label < len(columns) and columns[label] >= 0:
+                column = columns[label]
+                chosen[count], partial[count], scores[column] = column, scores[column], 0
+                count += 1
+        listed, most_dense = count, max(floor_of(shortlists, row), np.float32(-1)) + _ROUNDING
+        needed = splat(max(floor_of(heaps, row) - most_dense, _LEAST_POSITIVE))
+        for start in range(0, len(labels), LANES):
+            hits = at_least(load(scores, start), needed)
+            while hits:
+                column = start + lowest_lane(hits)
+                hits &= hits - 1
+                chosen[count], partial[count] = column, scores[column]
+                count += 1
+            store(scores, start, splat(0))
+        for at in range(count):
+            if at < listed or partial[at] + most_dense >= floor_of(heaps, row):
+                column, product = chosen[at], np.float32(0)
+                for dimension in range(queries.shape[1]):
+                    product += queries[row, dimension] * candidates[column, dimension]
+                if product + partial[at] > 0:
+                    offer(heaps, row, product + partial[at], labels[column], barred_offsets, barred)

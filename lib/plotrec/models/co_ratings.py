@@ -12,8 +12,8 @@ from pydantic import Field
 
 from plotrec.arrays import Arrays, offsets_of
 from plotrec.kernels import neighbourhood as kernels
-from plotrec.models.feedback import Feedback, Profiles, Scale
-from plotrec.models.model import Fitting, Spaces, Users, no_vectors
+from plotrec.models.feedback import Feedback, Profiles, Scale, Spaces
+from plotrec.models.model import Fitting, Users, no_vectors
 from plotrec.models.neighbourhood import Neighbourhood, in_tiles
 from plotrec.spark.rounds import Shard, gather
 
@@ -57,7 +57,9 @@ class Knn(CoRatings, ABC):
         departures = lists.values - (others[lists.items] if self.means else overall)
         scores = targets.means()[asked] if self.means else np.full(len(asked), overall)
         for wanted, pairs, rows in in_tiles(asked, len(others)):
-            tile = kernels.compare_co_ratings(wanted, *targets, *across, len(others), _MEASURES[self.similarity])
+            tile = kernels.compare_co_ratings(
+                wanted, *targets.sparse, *across.sparse, len(others), _MEASURES[self.similarity]
+            )
             entries = lists.offsets, lists.items, departures
             scores[pairs] += kernels.weighted_nearest(tile, rows, asked_lists[pairs], *entries, self.neighbours)
         return scores
@@ -86,6 +88,6 @@ class SlopeOne(CoRatings):
         by_user, by_item, own = _rows(prepared["by_user"]), _rows(prepared["by_item"]), users.profiles
         scores, size = own.means()[who], len(prepared["basis"])
         for items, pairs, rows in in_tiles(what, size):
-            tile = kernels.compare_co_ratings(items, *by_item, *by_user, size, kernels.DEVIATION)
+            tile = kernels.compare_co_ratings(items, *by_item.sparse, *by_user.sparse, size, kernels.DEVIATION)
             scores[pairs] += kernels.mean_of_known(tile, rows, who[pairs], own.offsets, own.items)
         return scores

@@ -1,86 +1,119 @@
-"""Vectors for unrated items: a ridge regression from an item's text vectors to its factors."""
+"""From what is known about an item to its factors: Gaussian-process regression (Rasmussen and Williams 2006).
 
-from collections.abc import Iterable, Iterator
+Two items' similarity is a weighted sum over the spaces, and the weights are those under which the rated items' factors
+are most likely (MacKay 1992). So a space that says nothing about taste drops out by itself.
+"""
+
+from collections.abc import Generator
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from plotrec.arrays import Arrays
-from plotrec.models.model import CONTENT, basis_of
-from plotrec.vectors.space import ItemVectors
+from plotrec.kernels.matrices import inverse
+from plotrec.models.feedback import Spaces
+from plotrec.spark.rounds import Shard, gather
+from plotrec.vectors.attributes import PROMINENCE
 
-_SKETCH_WIDTH = 1024
-_ITEMS_AT_ONCE = 8192
-_TRUSTED_AFTER_RATINGS = 50
-_RIDGES = np.logspace(-4, 4, 33)
-
-
-def _sketch(vectors: scipy.sparse.csr_array) -> np.ndarray:
-    """Terms folded into a few columns with random signs, which keeps dot products on average."""
-    signs = np.random.default_rng(0).choice([-1, 1], vectors.shape[1])
-    parts = vectors.data * signs[vectors.indices], vectors.indices % _SKETCH_WIDTH, vectors.indptr
-    return scipy.sparse.csr_array(parts, (vectors.shape[0], _SKETCH_WIDTH)).toarray()
+_MOST_EXAMPLES, _TUNING_EXAMPLES, _TUNING_STEPS = 4096, 1024, 10
+_ITEMS_AT_ONCE = 2048
+_LEAST_NOISE = 0.02
+_TRUSTED_AFTER_RATINGS = 30
 
 
-def _features(spaces: Iterable[ItemVectors], items: np.ndarray) -> np.ndarray:
-    """Each space's unit vectors side by side; zeros where an item is not in a space."""
-    parts = []
-    for space in spaces:
-        rows = np.minimum(np.searchsorted(space.items, items), len(space.items) - 1)
-        vectors = (_sketch(space.vectors[rows]) if space.is_sparse else space.vectors[rows]).astype(np.float64)
-        vectors = np.sqrt(vectors) if space.metric in ("kl", "symmetric_kl", "hellinger") else vectors
-        sizes = np.maximum(np.linalg.norm(vectors, axis=1), 1e-30)
-        parts.append(vectors * ((space.items[rows] == items) / sizes)[:, None])
-    return np.hstack(parts)
+def is_described(spaces: Spaces, size: int) -> np.ndarray:
+    """For each item, whether it has any content."""
+    described = np.zeros(size, bool)
+    for name, space in spaces.items():
+        described[space.items] |= name != PROMINENCE
+    return described
 
 
-def _slices(count: int) -> Iterator[slice]:
-    return (slice(start, start + _ITEMS_AT_ONCE) for start in range(0, count, _ITEMS_AT_ONCE))
+def doubt(counts: np.ndarray) -> np.ndarray:
+    """A rarely rated item's factors are mostly shrinkage, and would teach a regression that every film is bland."""
+    return 1 + _TRUSTED_AFTER_RATINGS / np.maximum(counts, 0.5)
 
 
-def _regress(
-    spaces: list[ItemVectors], items: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The features' mean, and the slopes whose ridge has the least leave-one-out error."""
-    mean = sum(weights[part] @ _features(spaces, items[part]) for part in _slices(len(items))) / weights.sum()
-
-    def weighted(part: slice) -> tuple[np.ndarray, np.ndarray]:
-        roots = np.sqrt(weights[part, None])
-        return roots * (_features(spaces, items[part]) - mean), roots * targets[part]
-
-    gram, cross = np.zeros((len(mean), len(mean))), np.zeros((len(mean), targets.shape[1]))
-    for features, values in map(weighted, _slices(len(items))):
-        gram += features.T @ features
-        cross += features.T @ values
-    strengths, axes = np.linalg.eigh(gram)
-    cross = axes.T @ cross
-
-    sample = slice(None, None, 1 + len(items) // _ITEMS_AT_ONCE)
-    features, values = weighted(sample)
-    features = features @ axes
-
-    def left_out_error(ridge: float) -> float:
-        shrunk = features / (strengths + ridge)
-        leverage = np.minimum((shrunk * features).sum(axis=1) + weights[sample] / weights.sum(), 1 - 1e-9)
-        return float(np.square((values - shrunk @ cross) / (1 - leverage[:, None])).sum())
-
-    return mean, axes @ (cross / (strengths + min(_RIDGES, key=left_out_error))[:, None])
+def _terms(spaces: Spaces, curved: bool = True) -> list[tuple[str, bool]]:
+    """Each space's dot product; and for dense text vectors its cube as well, which singles out close matches."""
+    dense = [name for name, space in spaces.items() if space.metric == "cosine" and not space.is_sparse]
+    return [(name, False) for name in spaces] + [(name, True) for name in dense if curved]
 
 
-def cover_catalogue(trained: Arrays, size: int, text_spaces: list[ItemVectors]) -> Arrays:
-    """`vectors` for every item, each one's `basis`, and the `typical` vector, which those with no basis have."""
-    rated, factors, counts = trained["rated"], trained["item_vectors"], trained["item_counts"]
-    # A rarely rated item's factors are mostly shrinkage, and would teach the regression that every film is bland.
-    trust = counts / (counts + _TRUSTED_AFTER_RATINGS)
-    typical = (trust @ factors / trust.sum()).astype(np.float32)
-    vectors, has_text = np.tile(typical, (size, 1)), np.zeros(size, bool)
-    for space in text_spaces:
-        has_text[space.items] = True
-    examples = has_text[rated]
-    basis = basis_of(trained, size, has_text & examples.any())
-    if len(unrated := np.flatnonzero(basis == CONTENT)):
-        mean, slopes = _regress(text_spaces, rated[examples], factors[examples] - typical, trust[examples])
-        for part in _slices(len(unrated)):
-            vectors[unrated[part]] += (_features(text_spaces, unrated[part]) - mean) @ slopes
-    vectors[rated] = factors
-    return {"vectors": vectors, "basis": basis, "typical": typical}
+def _similarities(left: Any, right: Any, cubed: bool) -> np.ndarray:
+    products = left @ right.T
+    products = products.toarray() if scipy.sparse.issparse(products) else products
+    if cubed:
+        products *= np.square(products)
+    return products
+
+
+def _tune(kernels: list[np.ndarray], targets: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """A weight for each kernel, where the noise has 1."""
+    stack = np.array([*kernels, np.diag(doubts / doubts.mean())], np.float32).reshape(len(kernels) + 1, -1)
+    targets = (targets / (np.sqrt(np.mean(np.square(targets))) or 1)).astype(np.float32)
+    weights = np.append(np.full(len(kernels), 0.5 / len(kernels)), 0.5)
+    for _ in range(_TUNING_STEPS):
+        precision = inverse((weights.astype(np.float32) @ stack).reshape(len(targets), -1))
+        solved = precision @ targets
+        found, expected = stack @ (solved @ solved.T).ravel() / targets.shape[1], stack @ precision.ravel()
+        weights *= np.maximum(found, 0) / np.maximum(expected, 1e-12)
+        weights[-1] = max(weights[-1], _LEAST_NOISE * max(weights.sum(), 1))
+    return weights[:-1] / weights[-1] * doubts.mean()
+
+
+def regress(
+    spaces: Spaces, items: np.ndarray, targets: np.ndarray, counts: np.ndarray, doubts: np.ndarray,
+    importance: np.ndarray | None = None, curved: bool = True,
+) -> Arrays:  # fmt: skip
+    """Learn the `targets` of these items from at most a few thousand of them, preferring those with high `counts`.
+
+    An item's noise is in proportion to its `doubts`. An error e costs e . importance . e.
+    """
+    mean = np.average(targets, axis=0, weights=1 / doubts).astype(np.float32)
+    usable = np.flatnonzero(np.any([np.isin(items, space.items) for space in spaces.values()] or [items < 0], axis=0))
+    if len(usable) < 2:
+        return {"mean": mean, "examples": items[:0]}
+    lots = np.random.default_rng(0).random(len(usable)) / np.sqrt(counts[usable])
+    chosen = np.sort(usable[np.argsort(lots)[:_MOST_EXAMPLES]])
+    examples, targets, doubts = items[chosen], (targets[chosen] - mean).astype(np.float32), doubts[chosen]
+    rows, terms = {name: space.unit_rows(examples) for name, space in spaces.items()}, _terms(spaces, curved)
+
+    sample = np.random.default_rng(1).permutation(len(chosen))[:_TUNING_EXAMPLES]
+    strengths, axes = np.linalg.eigh(np.eye(len(mean)) if importance is None else importance)
+    kernels = [_similarities(rows[name][sample], rows[name][sample], cubed) for name, cubed in terms]
+    weights = _tune(kernels, targets[sample] @ (axes * np.sqrt(np.maximum(strengths, 0))), doubts[sample])
+
+    covariance = np.diag(doubts.astype(np.float32))
+    for (name, cubed), weight in zip(terms, weights.astype(np.float32), strict=True):
+        covariance += _similarities(rows[name] * weight ** np.float32(1 / 3 if cubed else 1), rows[name], cubed)
+    precision = inverse(covariance)
+    slopes = precision @ targets
+    left_out = mean + targets - slopes / np.diag(precision)[:, None]
+    return {"mean": mean, "examples": examples, "weights": weights, "slopes": slopes, "left_out": left_out}
+
+
+def guess(regression: Arrays, spaces: Spaces, items: np.ndarray) -> np.ndarray:
+    """What content says of these ascending items. An example's own targets have no part in its guess."""
+    guesses, examples = np.tile(regression["mean"], (len(items), 1)), regression["examples"]
+    if not len(examples):
+        return guesses
+    is_example = np.isin(items, examples)
+    guesses[is_example] = regression["left_out"][np.searchsorted(examples, items[is_example])]
+    others = np.flatnonzero(~is_example)
+    for (name, cubed), weight in zip(_terms(spaces), regression["weights"], strict=False):
+        known, slopes = spaces[name].unit_rows(examples), np.float32(weight) * regression["slopes"]
+        used = np.unique(known.indices) if spaces[name].is_sparse else slice(None)
+        slopes = slopes if cubed else known[:, used].T @ slopes
+        for start in range(0, len(others), step := _ITEMS_AT_ONCE * (1 if cubed else 16)):
+            rows = spaces[name].unit_rows(items[part := others[start : start + step]])
+            guesses[part] += (_similarities(rows, known, cubed) if cubed else rows[:, used]) @ slopes
+    return guesses
+
+
+def guess_together(
+    shard: Shard, regression: Arrays, spaces: Spaces, items: np.ndarray
+) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
+    own = guess(regression, spaces, items[shard.share_of(len(items))])
+    return (yield from gather(shard, own.ravel())).reshape(len(items), own.shape[1])

@@ -4,8 +4,8 @@ import numpy as np
 
 from plotrec.arrays import Arrays
 from plotrec.models.factors import FactorModel
-from plotrec.models.feedback import Feedback, Scale
-from plotrec.models.model import MODEL, Fitting, Spaces, Users
+from plotrec.models.feedback import Feedback, Scale, Spaces
+from plotrec.models.model import MODEL, Asked, Fitting, Users
 from plotrec.models.serving import item_means
 from plotrec.spark.rounds import Shard
 
@@ -27,10 +27,8 @@ class Popularity(Control):
         users = np.ones((len(feedback.offsets) - 1, 1), np.float32)
         return users, {"item_vectors": feedback.item_counts[:, None].astype(np.float32)}
 
-    def as_ratings(
-        self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray, scores: np.ndarray
-    ) -> np.ndarray:
-        return item_means(prepared)[what]
+    def as_ratings(self, prepared: Arrays, users: Users, asked: Asked) -> np.ndarray:
+        return item_means(prepared)[asked.what]
 
 
 class Random(Control):
@@ -42,7 +40,7 @@ class Random(Control):
         users[:, 1:] = np.random.default_rng([seed, 1, shard.number]).normal(size=(len(users), _RANDOM_RANK))
         return users, {"item_vectors": np.eye(1, 1 + _RANDOM_RANK, dtype=np.float32), "seed": np.array(seed)}
 
-    def _cover(self, trained: Arrays, spaces: Spaces, size: int) -> Arrays:
+    def cover(self, trained: Arrays, spaces: Spaces, size: int) -> Arrays:
         scale, noise = (
             Scale(*trained["scale"]),
             np.random.default_rng(int(trained["seed"])).normal(size=(size, _RANDOM_RANK)),

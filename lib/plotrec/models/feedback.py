@@ -1,14 +1,20 @@
 """Ratings as models see them. Every statistic here comes from the rows given, so held-out ones cannot leak in."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from plotrec.arrays import Arrays, offsets_of, owners, positions
+from plotrec.kernels.pairs import sort_runs
 from plotrec.spark.rounds import Shard, gather
+from plotrec.vectors.space import ItemVectors
+
+Spaces = Mapping[str, ItemVectors]
+_FAINTEST = 1 / 32  # however old a view is, it still says something
 
 
 class Profiles(NamedTuple):
@@ -18,16 +24,29 @@ class Profiles(NamedTuple):
     items: np.ndarray
     """Positions in the catalogue."""
     values: np.ndarray
+    """NaN for an item that was only viewed."""
+    times: np.ndarray | None = None
+    """In seconds: of the rating, or of the last view."""
+    views: np.ndarray | None = None
+    """The summed weight of the views, as it was at the last one; 0 for a rating."""
 
     @classmethod
     def from_blocks(cls, blocks: list[Arrays], ids: pa.Array) -> "Profiles":
+        def joined(name: str) -> np.ndarray:
+            return np.concatenate([block[name] for block in blocks])
+
         lengths = np.concatenate([np.diff(block["offsets"]) for block in blocks])
         items = np.concatenate([positions(block["item_ids"], ids)[block["codes"]] for block in blocks])
-        return cls(offsets_of(lengths), items, np.concatenate([block["values"] for block in blocks]))
+        extras = (joined(name) if name in blocks[0] else None for name in ("timestamp", "views"))
+        return cls(offsets_of(lengths), items, joined("values"), *extras)
 
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    @property
+    def sparse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.offsets, self.items, self.values
 
     def sums(self) -> np.ndarray:
         return np.bincount(owners(self.offsets), self.values, len(self.offsets) - 1)
@@ -35,14 +54,31 @@ class Profiles(NamedTuple):
     def means(self) -> np.ndarray:
         return self.sums() / np.maximum(self.lengths, 1)
 
+    def _with_rows(self, offsets: np.ndarray, rows: np.ndarray | slice) -> "Profiles":
+        extras = (column if column is None else column[rows] for column in (self.times, self.views))
+        return Profiles(offsets, self.items[rows], self.values[rows], *extras)
+
     def keeping(self, wanted: np.ndarray) -> "Profiles":
         """Every user, with only these ratings."""
-        return Profiles(offsets_of(wanted)[self.offsets], self.items[wanted], self.values[wanted])
+        return self._with_rows(offsets_of(wanted)[self.offsets], wanted)
+
+    def without_views(self) -> "Profiles":
+        return self if self.views is None else self.keeping(self.views == 0)._replace(views=None)
+
+    def select(self, users: np.ndarray) -> "Profiles":
+        """The users in this mask."""
+        return self._with_rows(offsets_of(self.lengths[users]), np.repeat(users, self.lengths))
 
     def part(self, users: slice) -> "Profiles":
         offsets = self.offsets[users.start : users.stop + 1]
-        rows = slice(offsets[0], offsets[-1])
-        return Profiles(offsets - offsets[0], self.items[rows], self.values[rows])
+        return self._with_rows(offsets - offsets[0], slice(offsets[0], offsets[-1]))
+
+    def order_by(self, *keys: np.ndarray) -> np.ndarray:
+        """The rows with each user's sorted by the first key, then the next."""
+        order = np.arange(len(self.items))
+        for key in reversed(keys):
+            sort_runs(np.array(self.offsets), key.astype(np.float64), order)
+        return order
 
 
 class Scale(NamedTuple):
@@ -55,44 +91,93 @@ class Scale(NamedTuple):
     mean_log: float
     """The mean of log(1 + |value|)."""
 
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        """Values with mean 0 and deviation 1, so that one set of defaults suits every rating scale."""
+        return (values.astype(np.float32) - np.float32(self.mean)) / np.float32(self.deviation)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is the same on every shard."""
+
+    size: int
+    """Of the catalogue."""
+    explicit: bool
+    content: Spaces
+    """Those that the model asked for."""
+    half_life: float = np.inf
+    """Of a view, in seconds."""
+
 
 @dataclass(frozen=True)
 class Feedback:
-    """One shard's ratings: user n gave `values[offsets[n]:offsets[n + 1]]` to the same run of `items`."""
+    """One shard's ratings and views."""
 
-    offsets: np.ndarray
+    profiles: Profiles
+    setting: Setting
     items: np.ndarray
-    """Numbered among the rated items."""
-    values: np.ndarray
+    """The profiles' items, numbered among the rated ones."""
     rated: np.ndarray
-    """The ascending catalogue positions of the items that any shard has ratings for."""
+    """The ascending catalogue positions of the items that any shard has ratings or views for."""
     item_counts: np.ndarray
     scale: Scale
-    explicit: bool
+    usual_view: float
+    """The geometric mean of the profiles' `views`."""
 
-    def liking(self) -> np.ndarray:
-        """How much each rating says "more like this", from 0 up; about a half for an ordinary one."""
-        if not self.explicit:
-            return np.log1p(self.values) / np.float32(2 * self.scale.mean_log or 1)
-        return 1 / (1 + np.exp(np.clip(-2 * self.standardised(), -30, 30)))
+    @property
+    def offsets(self) -> np.ndarray:
+        return self.profiles.offsets
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.profiles.values.astype(np.float32)
 
     def standardised(self) -> np.ndarray:
-        """Values with mean 0 and deviation 1, so that one set of defaults suits every rating scale."""
-        return (self.values - np.float32(self.scale.mean)) / np.float32(self.scale.deviation)
+        return self.scale.standardised(self.profiles.values)
+
+    def viewing(self, now: np.ndarray | float) -> np.ndarray:
+        """What each row's views say at this time. Twice the views say less than twice as much."""
+        assert self.profiles.views is not None and self.profiles.times is not None
+        fade = np.exp2(np.minimum(self.profiles.times - now, 0) / self.setting.half_life)
+        return np.log2(1 + self.profiles.views / self.usual_view) / 2 * np.maximum(fade, _FAINTEST)
+
+    @cached_property
+    def liking(self) -> np.ndarray:
+        """How much each row says "more like this", from 0 up; about a half for an ordinary one."""
+        if self.setting.explicit:
+            liking = 1 / (1 + np.exp(np.clip(-2 * self.standardised(), -30, 30)))
+        else:
+            liking = np.log1p(self.values) / np.float32(2 * self.scale.mean_log or 1)
+        views, times = self.profiles.views, self.profiles.times
+        if views is None or times is None:
+            return liking
+        # Age counts back from the user's own last view, so that someone who has been away keeps their tastes.
+        last, users = np.zeros(len(self.offsets) - 1), owners(self.offsets)
+        np.maximum.at(last, users[views > 0], times[views > 0])
+        return np.where(views > 0, self.viewing(last[users]), liking).astype(np.float32)
+
+
+def extremes(shard: Shard, values: np.ndarray) -> Generator[np.ndarray, np.ndarray, tuple[float, float]]:
+    """The least and the greatest over all shards, or zeros if there are none."""
+    ends = yield from gather(shard, np.array([values.min(), values.max()] if len(values) else [], float))
+    return (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 0.0)
 
 
 def _scale(shard: Shard, values: np.ndarray) -> Generator[np.ndarray, np.ndarray, Scale]:
     count, total, logs = yield np.array([len(values), values.sum(), np.log1p(np.abs(values)).sum()])
+    count = max(count, 1)
     (squares,) = yield np.array([np.square(values - total / count).sum()])
-    ends = yield from gather(shard, np.array([values.min(), values.max()] if len(values) else []))
-    deviation = (squares / count) ** 0.5 if ends.max() > ends.min() else 1
-    return Scale(*map(float, (ends.min(), ends.max(), total / count, deviation, logs / count)))
+    lowest, highest = yield from extremes(shard, values)
+    deviation = (squares / count) ** 0.5 if highest > lowest else 1
+    return Scale(*map(float, (lowest, highest, total / count, deviation, logs / count)))
 
 
-def survey(shard: Shard, profiles: Profiles, size: int, explicit: bool) -> Generator[np.ndarray, np.ndarray, Feedback]:
-    """`size` is the catalogue's."""
-    scale = yield from _scale(shard, profiles.values)
-    counts = yield np.bincount(profiles.items, minlength=size)
+def survey(shard: Shard, profiles: Profiles, setting: Setting) -> Generator[np.ndarray, np.ndarray, Feedback]:
+    scale = yield from _scale(shard, profiles.without_views().values)
+    views = np.zeros(0) if profiles.views is None else profiles.views[profiles.views > 0]
+    viewed, logs = yield np.array([len(views), np.log(views).sum()])
+    counts = yield np.bincount(profiles.items, minlength=setting.size)
     rated, numbers = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
-    values = profiles.values.astype(np.float32)
-    return Feedback(profiles.offsets, numbers[profiles.items], values, rated, counts[rated], scale, explicit)
+    return Feedback(
+        profiles, setting, numbers[profiles.items], rated, counts[rated], scale, np.exp(logs / (viewed or 1))
+    )

@@ -48,7 +48,7 @@ class ImplicitAls(FactorModel):
     """Conjugate-gradient steps in each half of a sweep."""
 
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
-        confidence = np.float32(self.confidence) * feedback.liking()
+        confidence = np.float32(self.confidence) * feedback.liking
         entries = Entries(feedback.offsets, feedback.items, confidence, confidence)
         ridge = yield from self._ridge(entries, len(feedback.item_counts))
         users = Side.zeros(np.full(len(feedback.offsets) - 1, ridge), self.rank)

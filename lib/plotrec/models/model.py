@@ -2,42 +2,58 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from plotrec.arrays import Arrays
-from plotrec.models.feedback import Feedback, Profiles
+from plotrec.models.feedback import Feedback, Profiles, Spaces
 from plotrec.options import Options
 from plotrec.search.topk import Ranking
 from plotrec.spark.rounds import Shard
-from plotrec.vectors.space import ItemVectors
 
 MODEL, CONTENT, NOTHING = 0, 1, 2
-"""What an item's scores rest on: its ratings, its text, or nothing, in which case the model is not asked about it."""
+"""What an item's scores rest on: its ratings, its content, or nothing, and then the model is not asked about it."""
 
+Space = TypeVar("Space")
 Fitting = Generator[np.ndarray, np.ndarray, tuple[np.ndarray, Arrays]]
-Spaces = Mapping[str, ItemVectors]
 
 
 class Users(NamedTuple):
     profiles: Profiles
-    """None is empty."""
     vectors: np.ndarray
 
     def part(self, users: slice) -> "Users":
         return Users(self.profiles.part(users), self.vectors[users])
+
+    def select(self, users: np.ndarray) -> "Users":
+        return Users(self.profiles.select(users), self.vectors[users])
+
+
+class Asked(NamedTuple):
+    """Pairs to predict ratings for."""
+
+    who: np.ndarray
+    what: np.ndarray
+    when: np.ndarray
+    """In seconds, or NaN."""
+    scores: Callable[[], np.ndarray]
+    """Their `score`, which may be costly."""
+
+    def where(self, wanted: np.ndarray) -> "Asked":
+        return Asked(self.who[wanted], self.what[wanted], self.when[wanted], lambda: self.scores()[wanted])
 
 
 class Model(Options, ABC):
     """A subclass's fields are its settings."""
 
     needs_explicit: ClassVar[bool] = True
+    """Such a model is given no views either."""
     predicts_ratings: ClassVar[bool] = True
     most_ratings: ClassVar[int | None] = None
 
     def text_spaces(self, usual: list[str]) -> list[str]:
-        """The spaces that `prepare` wants, where `usual` are those that the run computes anyway."""
+        """The spaces that `fit` and `prepare` want, where `usual` are those that the run computes anyway."""
         return []
 
     @abstractmethod
@@ -55,10 +71,8 @@ class Model(Options, ABC):
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         """For pairs of a user's row and an item's catalogue position: the higher, the better."""
 
-    def as_ratings(
-        self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray, scores: np.ndarray
-    ) -> np.ndarray:
-        return scores
+    def as_ratings(self, prepared: Arrays, users: Users, asked: Asked) -> np.ndarray:
+        return asked.scores()
 
     @abstractmethod
     def best_items(self, load: Callable[[], Arrays], users: Users, k: int, block_size: int) -> Ranking:
@@ -70,6 +84,12 @@ def basis_of(trained: Arrays, size: int, with_text: np.ndarray | None = None) ->
     basis[with_text if with_text is not None else []] = CONTENT
     basis[trained["rated"]] = MODEL
     return basis
+
+
+def spaces_for(model: Model, usual: list[str], spaces: Mapping[str, Space]) -> dict[str, Space]:
+    """Those that the model wants. Asking for NAME also brings every NAME.PART."""
+    wanted = model.text_spaces(usual)
+    return {name: space for name, space in spaces.items() if name.partition(".")[0] in wanted}
 
 
 def no_vectors(feedback: Feedback) -> np.ndarray:

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from plotrec.arrays import Arrays, positions
 from plotrec.ingest.ratings import sorted_codes
+from plotrec.models.model import Asked
 from plotrec.models.serving import SOURCES, Served
 from plotrec.models.training import users_of
 from plotrec.spark.blocks import Blocks
@@ -19,8 +20,14 @@ _SCHEMA = "user_id string, entries array<struct<item_id: string, prediction: dou
 def _pack(pairs: pa.Table) -> Arrays:
     (user_ids, users), (item_ids, items) = sorted_codes(pairs["user_id"]), sorted_codes(pairs["item_id"])
     width = max(len(item_ids), 1)
-    users, items = np.divmod(np.unique(users.astype(np.int64) * width + items), width)
-    return {"asking_ids": user_ids, "asked_ids": item_ids, "asking": users, "asked": items}
+    keys, times = users.astype(np.int64) * width + items, np.full(len(pairs), np.nan)
+    if "timestamp" in pairs.schema.names:
+        times = pairs["timestamp"].to_numpy()
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    users, items = np.divmod(keys[order[starts]], width)
+    when = np.fmax.reduceat(times[order], starts)  # a pair that is asked for twice is taken at the later time
+    return {"asking_ids": user_ids, "asked_ids": item_ids, "asking": users, "asked": items, "when": when}
 
 
 def predict(served: Served, users: Blocks, pairs: DataFrame) -> DataFrame:
@@ -29,11 +36,11 @@ def predict(served: Served, users: Blocks, pairs: DataFrame) -> DataFrame:
     def score(block: Arrays) -> Iterator[pa.RecordBatch]:
         who = positions(block["asking_ids"], block["user_ids"])[block["asking"]].astype(np.int64)
         what = positions(block["asked_ids"], served.load()["ids"])[block["asked"]].astype(np.int64)
-        pairs, sources = (users_of(block), who, what), served.sources(who, what)
-        predictions = served.as_ratings(*pairs, served.score(*pairs))
+        known, sources = users_of(block), served.sources(who, what)
+        predictions = served.as_ratings(known, Asked(who, what, block["when"], lambda: served.score(known, who, what)))
         columns = [block["asked_ids"].take(block["asked"]), predictions, pa.array(SOURCES).take(sources)]
         entries = pa.StructArray.from_arrays(columns, ["item_id", "prediction", "source"])
         offsets = np.searchsorted(block["asking"], np.arange(len(block["asking_ids"]) + 1))
         yield pa.record_batch({"user_id": block["asking_ids"], "entries": pa.ListArray.from_arrays(offsets, entries)})
 
-    return users.beside(pairs.select("user_id", "item_id"), F.col("user_id"), _pack).rows(score, _SCHEMA)
+    return users.beside(pairs, F.col("user_id"), _pack).rows(score, _SCHEMA)

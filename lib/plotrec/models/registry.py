@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from plotrec.models.blend.model import Blend
 from plotrec.models.co_ratings import ItemKnn, SlopeOne, UserKnn
 from plotrec.models.controls import Popularity, Random
 from plotrec.models.explicit_als import ExplicitAls
@@ -14,6 +15,7 @@ from plotrec.options import Options
 
 
 class ModelOptions(Options):
+    blend: Blend = Blend()
     implicit_als: ImplicitAls = ImplicitAls()
     explicit_als: ExplicitAls = ExplicitAls()
     svd: Svd = Svd()

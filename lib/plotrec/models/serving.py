@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from plotrec.arrays import Arrays
-from plotrec.models.feedback import Scale
-from plotrec.models.model import NOTHING, Model, Spaces, Users, basis_of
+from plotrec.models.feedback import Scale, Spaces
+from plotrec.models.model import NOTHING, Asked, Model, Users, basis_of
 from plotrec.search.topk import Ranking
 
 SOURCES = ("model", "content", "user_mean", "popularity")  # an item's basis, then the source for an unknown user
@@ -19,7 +19,8 @@ def damped_means(sums: np.ndarray, counts: np.ndarray, prepared: Arrays) -> np.n
 
 
 def user_means(prepared: Arrays, users: Users) -> np.ndarray:
-    return damped_means(users.profiles.sums(), users.profiles.lengths, prepared)
+    ratings = users.profiles.without_views()
+    return damped_means(ratings.sums(), ratings.lengths, prepared)
 
 
 def over_catalogue(prepared: Arrays, name: str) -> np.ndarray:
@@ -30,7 +31,7 @@ def over_catalogue(prepared: Arrays, name: str) -> np.ndarray:
 
 
 def item_means(prepared: Arrays) -> np.ndarray:
-    return damped_means(over_catalogue(prepared, "item_sums"), over_catalogue(prepared, "item_counts"), prepared)
+    return damped_means(over_catalogue(prepared, "item_sums"), over_catalogue(prepared, "item_ratings"), prepared)
 
 
 def prepare(model: Model, trained: Arrays, spaces: Spaces, is_candidate: np.ndarray) -> Arrays:
@@ -64,10 +65,11 @@ class Served:
         scores[known] = self.model.score(prepared, users, who[known], what[known])
         return scores
 
-    def as_ratings(self, users: Users, who: np.ndarray, what: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def as_ratings(self, users: Users, asked: Asked) -> np.ndarray:
+        who, what = asked.who, asked.what
         prepared, known = self.load(), self.sources(who, what) < NOTHING
         predictions = np.where(who < 0, item_means(prepared)[what], np.append(user_means(prepared, users), 0)[who])
-        predictions[known] = self.model.as_ratings(prepared, users, who[known], what[known], scores[known])
+        predictions[known] = self.model.as_ratings(prepared, users, asked.where(known))
         return np.clip(predictions, *Scale(*prepared["scale"])[:2])
 
     def best_items(self, users: Users, k: int, block_size: int) -> Ranking:

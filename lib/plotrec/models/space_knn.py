@@ -10,9 +10,9 @@ from pydantic import AfterValidator, Field
 
 from plotrec.arrays import Arrays
 from plotrec.kernels.neighbourhood import weighted_nearest
-from plotrec.models.feedback import Feedback, Scale
+from plotrec.models.feedback import Feedback, Scale, Spaces
 from plotrec.models.implicit_als import ImplicitAls
-from plotrec.models.model import Fitting, Spaces, Users, basis_of, no_vectors
+from plotrec.models.model import Fitting, Users, basis_of, no_vectors
 from plotrec.models.neighbourhood import Neighbourhood, in_tiles
 from plotrec.search.metrics import metric_of
 from plotrec.spark.rounds import Shard
@@ -23,8 +23,8 @@ RANDOM_SPACE = "random"
 
 
 class SpaceKnn(Neighbourhood):
-    space: Annotated[str, AfterValidator(lambda name: name if name == RANDOM_SPACE else known_space(name))] = "word2vec"
-    """Any space, with its own metric; or `random`, as a control."""
+    space: Annotated[str, AfterValidator(lambda name: known_space(name, TASTE_SPACE, RANDOM_SPACE))] = "word2vec"
+    """Any text space or `als`, with its own metric; or `random`, as a control."""
     neighbours: int = Field(40, ge=1, le=100_000)
     """How many of the items that the user rated take part."""
     prior_ratings: float = Field(0, ge=0)

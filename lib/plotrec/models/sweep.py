@@ -35,6 +35,13 @@ class Entries(NamedTuple):
         offsets, rows = by_column.indptr.astype(np.int64), by_column.indices.astype(np.int32)
         return Entries(offsets, rows, by_column.data.real.copy(), by_column.data.imag.copy())
 
+    def times(self, matrix: np.ndarray) -> np.ndarray:
+        """The targets as a sparse matrix, times a dense one."""
+        fixed, width = aligned_zeros(*matrix.shape), matrix.shape[1]
+        fixed[:, :width], product = matrix, aligned_zeros(len(self.offsets) - 1, width)
+        add_errors(*self, 1.0, fixed, aligned_zeros(*product.shape), product)
+        return np.ascontiguousarray(product[:, :width])
+
 
 @dataclass(frozen=True)
 class Side:
@@ -43,9 +50,12 @@ class Side:
     vectors: np.ndarray
     """From `aligned_zeros`; solved in place."""
     ridge: np.ndarray
-    """Each row costs ridge * |its free coordinates|**2."""
+    """Each row costs ridge * |its free coordinates - its prior|**2. Above 0."""
     free: np.ndarray
     """1 for each coordinate to solve for, and 0 for one that stays as it is."""
+    prior: np.ndarray | None = None
+    diagonal: tuple[np.ndarray, np.ndarray] | None = None
+    """A number for each row and one for each coordinate, whose products are near the normal equations' diagonal."""
 
     @classmethod
     def zeros(cls, ridge: np.ndarray, width: int) -> "Side":
@@ -71,33 +81,42 @@ def _solve(
     """
     vectors, ridge = side.vectors[rows], side.ridge[rows].astype(np.float32)
     residual, direction, errors = (aligned_zeros(*vectors.shape) for _ in range(3))
+    loads, spread = side.diagonal or (np.zeros(len(side.vectors)), side.free)
+    guess = loads[rows].astype(np.float32), spread.astype(np.float32)
     for step in range(steps + 1):
         probe = direction if step else vectors
         errors.fill(0)
         if pull.any():
             np.matmul(probe[pulled], pull, out=errors[pulled])
         add_errors(*entries, float(step == 0), fixed, probe, errors)
-        conjugate_step(vectors, residual, direction, (yield errors), ridge, side.free, step == 0)
+        summed = yield errors
+        if step == 0 and side.prior is not None:
+            summed = summed + ridge[:, None] * side.prior[rows]
+        conjugate_step(vectors, residual, direction, summed, ridge, side.free, *guess, step == 0)
 
 
-def _solve_users(entries: Entries, users: Side, items: np.ndarray, everywhere: float, steps: int) -> None:
-    pull = -everywhere * (items.T @ items)
+def solve_users(entries: Entries, users: Side, items: np.ndarray, everywhere: float, steps: int) -> None:
+    pull = -everywhere * (items.T @ items) if everywhere else np.zeros(0)
     for start in range(0, len(users.vectors), _USERS_AT_ONCE):
         rows, offsets = slice(start, start + _USERS_AT_ONCE), entries.offsets[start : start + _USERS_AT_ONCE + 1]
         solving = _solve(users, rows, entries._replace(offsets=offsets), items, pull, slice(None), steps)
         run_in_step([solving], lambda errors: None)  # no other shard has a part in these users
 
 
+def solve_items(
+    shard: Shard, by_item: Entries, items: Side, users: np.ndarray, everywhere: float, steps: int
+) -> Generator[np.ndarray, np.ndarray, None]:
+    pull = -everywhere * (yield users.T @ users) if everywhere else np.zeros(0)
+    yield from _solve(items, slice(None), by_item, users, pull, shard.share_of(len(items.vectors)), steps)
+
+
 def alternate(
     shard: Shard, entries: Entries, users: Side, items: Side, everywhere: float, iterations: int, steps: int
 ) -> Generator[np.ndarray, np.ndarray, None]:
     """Minimise the entries' and ridges' costs plus everywhere * (user . item)**2 over all pairs."""
-    count = len(items.vectors)
-    by_item = entries.transposed(count)
-    own = slice(count * shard.number // shard.count, count * (shard.number + 1) // shard.count)
+    by_item = entries.transposed(len(items.vectors))
     for iteration in range(iterations):
-        _solve_users(entries, users, items.vectors, everywhere, steps)
-        pull = -everywhere * (yield users.vectors.T @ users.vectors)
-        yield from _solve(items, slice(None), by_item, users.vectors, pull, own, steps)
+        solve_users(entries, users, items.vectors, everywhere, steps)
+        yield from solve_items(shard, by_item, items, users.vectors, everywhere, steps)
         shard.advanced((iteration + 1) / iterations)
-    _solve_users(entries, users, items.vectors, everywhere, steps)
+    solve_users(entries, users, items.vectors, everywhere, steps)

@@ -1,5 +1,6 @@
 """Training any model: on one shard's ratings, and as a Spark stage."""
 
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,32 +11,43 @@ from plotrec.arrays import Arrays, offsets_of, row_lists
 from plotrec.errors import InputError
 from plotrec.ingest.catalogue import Catalogue
 from plotrec.ingest.ratings import Ratings
-from plotrec.models.feedback import Profiles, survey
+from plotrec.models.feedback import Feedback, Profiles, Setting, Spaces, extremes, survey
 from plotrec.models.model import Fitting, Model, Users
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.rounds import Outcome, Rounds, Shard, train
-from plotrec.spark.workspace import Workspace
+from plotrec.spark.workspace import Shipped, Workspace
+from plotrec.vectors.space import ItemVectors
 
 
 def require_suitable(name: str, model: Model, ratings: Ratings, catalogue: Catalogue) -> None:
     if model.needs_explicit and not ratings.explicit:
         raise InputError(f"model {name}: needs explicit ratings")
-    if model.most_ratings and (count := catalogue.rating_counts.sum()) > model.most_ratings:
+    if model.needs_explicit and ratings.has_views:
+        raise InputError(f"model {name}: learns from ratings alone, so leave out --events")
+    if model.most_ratings and (count := catalogue.rating_count) > model.most_ratings:
         raise InputError(f"model {name}: takes up to {model.most_ratings:,} ratings, not {count:,}")
 
 
-def fit_shard(model: Model, shard: Shard, profiles: Profiles, size: int, explicit: bool, seed: int) -> Fitting:
-    """To the model's own arrays this adds `scale`, and `rated` with their `item_counts`, `_sums` and `_liking`."""
-    feedback = yield from survey(shard, profiles, size, explicit)
+def _totals(shard: Shard, feedback: Feedback) -> Generator[np.ndarray, np.ndarray, Arrays]:
+    (_, _, values, times, views), liking = feedback.profiles, feedback.liking
+    if views is not None and times is not None:  # what is popular fades from the newest view of all
+        _, now = yield from extremes(shard, times[views > 0])
+        liking = np.where(views > 0, feedback.viewing(now), liking)
+    columns = {"item_ratings": ~np.isnan(values), "item_sums": np.nan_to_num(values), "item_liking": liking}
+    sums = [np.bincount(feedback.items, column, len(feedback.rated)) for column in columns.values()]
+    return dict(zip(columns, (yield np.array(sums, np.float64)).copy(), strict=True))
+
+
+def fit_shard(model: Model, shard: Shard, profiles: Profiles, setting: Setting, seed: int) -> Fitting:
+    """To the model's own arrays this adds `scale`, and `rated` with several totals for each of those items."""
+    feedback = yield from survey(shard, profiles, setting)
     users, trained = yield from model.fit(shard, feedback, seed)
-    sums = [np.bincount(feedback.items, values, len(feedback.rated)) for values in (profiles.values, feedback.liking())]
-    item_sums, item_liking = (yield np.array(sums, np.float64)).copy()
-    totals = {"item_counts": feedback.item_counts, "item_sums": item_sums, "item_liking": item_liking}
+    totals = (yield from _totals(shard, feedback)) | {"item_counts": feedback.item_counts}
     return users, trained | totals | {"rated": feedback.rated, "scale": np.array(feedback.scale)}
 
 
 def users_of(block: Arrays) -> Users:
-    return Users(Profiles(block["offsets"], block["items"], block["values"]), block["user_vectors"])
+    return Users(Profiles(**{name: block[name] for name in Profiles._fields if name in block}), block["user_vectors"])
 
 
 @dataclass(frozen=True)
@@ -48,22 +60,36 @@ class Trained:
     def user_rows(self) -> DataFrame:
         def rows(block: Arrays) -> list[pa.RecordBatch]:
             profiles, vectors = users_of(block)
-            columns = [block["user_ids"], row_lists(vectors), profiles.lengths, profiles.sums()]
+            ratings = profiles.without_views()
+            columns = [block["user_ids"], row_lists(vectors), ratings.lengths, ratings.sums()]
             return [pa.record_batch(columns, ["user_id", "vector", "rating_count", "rating_sum"])]
 
         return self.users.rows(rows, "user_id string, vector array<float>, rating_count long, rating_sum double")
 
 
-def _train(model: Model, shard: Shard, ids: pa.Array, explicit: bool, seed: int) -> Rounds:
+def _train(model: Model, shard: Shard, ids: pa.Array, setting: Setting, seed: int) -> Rounds:
     profiles, blocks = Profiles.from_blocks(shard.blocks, ids), []
-    vectors, shared = yield from fit_shard(model, shard, profiles, len(ids), explicit, seed)
+    vectors, shared = yield from fit_shard(model, shard, profiles, setting, seed)
     starts = offsets_of(np.array([len(block["user_ids"]) for block in shard.blocks]))
     for block, own in zip(shard.blocks, map(slice, starts, starts[1:]), strict=False):
-        blocks.append({"user_ids": block["user_ids"], "user_vectors": vectors[own], **profiles.part(own)._asdict()})
+        history = {name: column for name, column in profiles.part(own)._asdict().items() if column is not None}
+        blocks.append({"user_ids": block["user_ids"], "user_vectors": vectors[own], **history})
     return Outcome(shared, blocks)
 
 
-def fit(workspace: Workspace, model: Model, ratings: Ratings, catalogue: Catalogue) -> Trained:
-    shipped, explicit, seed = workspace.ship({"ids": catalogue.ids}), ratings.explicit, workspace.seed
-    result = train(workspace, ratings.blocks, lambda shard: _train(model, shard, shipped.load()["ids"], explicit, seed))
-    return Trained(model, *result)
+def load_spaces(shipped: Mapping[str, Shipped]) -> Spaces:
+    return {name: ItemVectors.from_arrays(space.load()) for name, space in shipped.items()}
+
+
+def fit(
+    workspace: Workspace, model: Model, ratings: Ratings, catalogue: Catalogue, content: Mapping[str, Shipped]
+) -> Trained:
+    shipped, seed = workspace.ship({"ids": catalogue.ids}), workspace.seed
+    size, explicit, half_life = len(catalogue.ids), ratings.explicit, ratings.half_life
+
+    def start(shard: Shard) -> Rounds:
+        return _train(
+            model, shard, shipped.load()["ids"], Setting(size, explicit, load_spaces(content), half_life), seed
+        )
+
+    return Trained(model, *train(workspace, ratings.blocks, start))

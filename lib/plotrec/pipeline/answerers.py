@@ -1,13 +1,16 @@
 """Whose answers an evaluation judges: a model's as the nightly job would serve them, or another system's lists."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 
-from plotrec.arrays import Arrays, offsets_of, owners, positions
+from plotrec.arrays import Arrays, positions
 from plotrec.evaluation.answers import Answers
-from plotrec.evaluation.rows import places_within
+from plotrec.evaluation.rows import Rows, places_within
+from plotrec.ingest.ratings import NO_TIME
 from plotrec.models.feedback import Profiles
-from plotrec.models.model import Users
+from plotrec.models.model import Asked, Users
 from plotrec.models.serving import Served, most_liked
 
 
@@ -18,20 +21,20 @@ class ModelAnswers(Answers):
         self._served, self._users, self._block_size = served, Users(profiles, vectors), block_size
         self._rows = np.where(is_known, np.cumsum(is_known) - 1, -1)
 
-    def as_ratings(self, users: np.ndarray, items: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return self._served.as_ratings(self._users, self._rows[users], items, scores)
+    def as_ratings(self, rows: Rows, scores: Callable[[], np.ndarray]) -> np.ndarray:
+        when = np.where(rows.times == NO_TIME, np.nan, rows.times)
+        return self._served.as_ratings(self._users, Asked(self._rows[rows.users], rows.items, when, scores))
 
     def score(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         return self._served.score(self._users, self._rows[users], items)
 
     def lists(self, users: np.ndarray, k: int) -> np.ndarray:
-        (profiles, vectors), rows, lists = self._users, self._rows[users], np.full((len(users), k), -1)
+        rows, lists = self._rows[users], np.full((len(users), k), -1)
         popular = most_liked(self._served.load(), k).labels
         lists[rows < 0, : len(popular)] = popular
 
-        places, wanted = np.flatnonzero(rows >= 0), np.bincount(rows[rows >= 0], minlength=len(vectors)) > 0
-        kept = profiles.keeping(wanted[owners(profiles.offsets)])._replace(offsets=offsets_of(profiles.lengths[wanted]))
-        asked = Users(kept, vectors[wanted])
+        places = np.flatnonzero(rows >= 0)
+        asked = self._users.select(np.bincount(rows[places], minlength=len(self._users.vectors)) > 0)
         for part in (slice(start, start + self._block_size) for start in range(0, len(places), self._block_size)):
             labels = self._served.best_items(asked.part(part), k, self._block_size).labels
             lists[places[part], : labels.shape[1]] = labels

@@ -28,8 +28,10 @@ def _read(workspace: Workspace, settings: Settings, summary: Summary, unused: tu
     if catalogue.unlisted:
         progress.note(f"rated items that the items input lacks, served without text: {catalogue.unlisted:,}")
     if inputs.ratings:
-        given = inputs.rows["ratings"] + inputs.rows.get("test", 0)
-        summary.counts["repeated_ratings"] = given - int(catalogue.rating_counts.sum())
+        given = inputs.rows.get("ratings", 0) + inputs.rows.get("test", 0)
+        summary.counts["repeated_ratings"] = given - catalogue.rating_count
+    if "events" in inputs.rows:
+        summary.counts["pairs_only_viewed"] = catalogue.pair_count - catalogue.rating_count
     return inputs
 
 

@@ -128,10 +128,10 @@ def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: 
     with summary.timed("evaluate", workspace.progress) as stage:
         plan = Plan(
             contenders, metrics, split, validation, options.among == "test_items", options.liked, ratings.explicit,
-            settings.seed, settings.search.block_size,
+            ratings.half_life, settings.seed, settings.search.block_size,
             workspace.ship({"ids": catalogue.ids, "is_candidate": catalogue.is_candidate}), spaces, usual,
         )  # fmt: skip
-        blocks, stage.rows = ratings.blocks, int(catalogue.rating_counts.sum())
+        blocks, stage.rows = ratings.blocks, catalogue.pair_count
         if inputs.lists:
             blocks = blocks.beside(inputs.lists, F.col("user_id"), pack_lists)
         parts = _run(workspace, plan, blocks, stage.rows)

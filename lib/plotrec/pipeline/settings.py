@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,12 @@ from plotrec.options import Options, explain
 from plotrec.pipeline.contest import EvaluateOptions
 from plotrec.search.topk import SearchOptions
 from plotrec.text.corpus import TextOptions
-from plotrec.vectors.registry import TASTE_SPACE, VectorOptions
+from plotrec.vectors.attributes import ATTRIBUTES
+from plotrec.vectors.hybrid import INGREDIENTS
+from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE, TEXT_SPACES, VectorOptions
+
+_FEEDBACK = ["ratings", "events"]
+_EXTRAS = {"torch": "torch", "encoder": "sentence_transformers"}
 
 
 class ClusterOptions(Options):
@@ -43,7 +49,7 @@ class Settings(InputOptions):
     top_k: int = Field(50, ge=1, le=10_000)
     """The length of each list of neighbours or recommendations."""
     model: ModelName | None = None
-    """The [model](methods.md#models) to serve. Unset: `implicit_als` recommends and `explicit_als` predicts."""
+    """The [model](methods.md#models) to serve. Unset: `blend`."""
     text: TextOptions = TextOptions()
     vectors: VectorOptions = VectorOptions()
     models: ModelOptions = ModelOptions()
@@ -71,20 +77,29 @@ class Settings(InputOptions):
 
     @property
     def ranking_model(self) -> str:
-        return self.model or "implicit_als"
+        return self.model or "blend"
 
     @property
     def rating_model(self) -> str:
-        return self.ranking_model if self.named(self.ranking_model).predicts_ratings else "explicit_als"
+        if self.named(self.ranking_model).predicts_ratings:
+            return self.ranking_model
+        return "blend" if self.events.path else "explicit_als"
+
+    @property
+    def has_feedback(self) -> bool:
+        return bool(self.ratings.path or self.events.path)
 
     @property
     def usual_spaces(self) -> list[str]:
-        return [name for name in self.vectors.chosen if name != TASTE_SPACE]
+        """The content that a model gets unless it asks for its own: what the chosen spaces need, and the attributes."""
+        chosen = [*self.vectors.chosen, *INGREDIENTS * (HYBRID_SPACE in self.vectors.chosen)]
+        return [*dict.fromkeys(name for name in chosen if name in TEXT_SPACES), ATTRIBUTES] if self.items.path else []
 
     @property
     def text_spaces(self) -> list[str]:
-        """Those that the nightly job computes: the chosen ones, and any other that its model needs."""
-        return list(dict.fromkeys(self.usual_spaces + self.named(self.ranking_model).text_spaces([])))
+        """Those that the nightly job computes: the usual ones, and any other that its models need."""
+        usual, models = self.usual_spaces, [self.ranking_model, self.rating_model] * self.has_feedback
+        return list(dict.fromkeys(usual + [name for model in models for name in self.named(model).text_spaces(usual)]))
 
     def for_the_record(self) -> dict[str, Any]:
         """What a release keeps. Spark's settings are left out because they hold credentials."""
@@ -115,15 +130,20 @@ def _parse_assignment(assignment: str) -> tuple[str, Any]:
         return key.strip(), text  # a string whose quotes the shell took
 
 
+def _require(settings: Settings, subject: str, one_of: list[str]) -> None:
+    if not any(getattr(settings, name).path for name in one_of):
+        raise InputError(f"{subject} needs {' or '.join(f'--{name}' for name in one_of)}")
+
+
 def _check_together(settings: Settings) -> None:
-    if not settings.items.path and not settings.ratings.path:
-        raise InputError("nothing to learn from: give --items, --ratings or both")
-    needs = {"pairs": "ratings", "candidates": "ratings", "corpus": "items", "test": "ratings", "lists": "test"}
+    if not settings.items.path and not settings.has_feedback:
+        raise InputError("nothing to learn from: give --items, --ratings or --events")
+    needs = {"pairs": ["ratings"], "candidates": _FEEDBACK, "corpus": ["items"], "test": _FEEDBACK, "lists": ["test"]}
     for name, needed in needs.items():
-        if getattr(settings, name).path and not getattr(settings, needed).path:
-            raise InputError(f"{name}: needs --{needed}")
-    if settings.model and not settings.ratings.path:
-        raise InputError("setting model: needs --ratings")
+        if getattr(settings, name).path:
+            _require(settings, f"{name}:", needed)
+    if settings.model:
+        _require(settings, "setting model:", _FEEDBACK)
     if settings.lists.path and settings.evaluate.among == "test_items":
         raise InputError("lists: they can only be judged with evaluate.among = catalogue")
     _check_spaces(settings, "vectors.spaces", settings.vectors.spaces or [])
@@ -136,11 +156,14 @@ def _check_together(settings: Settings) -> None:
 
 def _check_spaces(settings: Settings, setting: str, spaces: list[str]) -> None:
     for space in spaces:
-        needed = "ratings" if space == TASTE_SPACE else "items"
-        if not getattr(settings, needed).path:
-            raise InputError(f"setting {setting}: {space} needs --{needed}")
+        if space != HYBRID_SPACE:
+            _require(settings, f"setting {setting}: {space}", _FEEDBACK if space == TASTE_SPACE else ["items"])
+    for space in settings.vectors.with_foundations(spaces):
         if space == "pretrained" and not settings.vectors.pretrained.path:
             raise InputError(f"setting {setting}: pretrained needs vectors.pretrained.path")
+        extra = getattr(settings.vectors, space).extra
+        if extra and not find_spec(_EXTRAS[extra]):
+            raise InputError(f"setting {setting}: {space} needs an extra: pip install 'plotrec[{extra}]'")
 
 
 def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Sequence[str] = ()) -> Settings:

@@ -1,31 +1,34 @@
 """The stages from checked input to a complete release, in order."""
 
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 from pyspark.sql import functions as F
 
+from plotrec.arrays import Arrays
 from plotrec.errors import InputError
 from plotrec.ingest.inputs import Inputs
 from plotrec.ingest.ratings import Ratings
-from plotrec.models.model import CONTENT, NOTHING, Spaces
+from plotrec.models.model import CONTENT, NOTHING, spaces_for
 from plotrec.models.predict import predict
 from plotrec.models.recommend import popular, recommend
 from plotrec.models.serving import Served, prepare
-from plotrec.models.training import Trained, fit, require_suitable
+from plotrec.models.training import Trained, fit, load_spaces, require_suitable
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Stage, Summary
 from plotrec.pipeline.texts import embedded_spaces, store_vectors
 from plotrec.search.neighbours import find_neighbours
 from plotrec.spark.driver import driver_frame
-from plotrec.spark.workspace import Workspace
+from plotrec.spark.workspace import Shipped, Workspace
 from plotrec.store.release import LISTS, Draft
 from plotrec.store.tables import RESULT_TABLES
-from plotrec.vectors.registry import TASTE_SPACE
+from plotrec.vectors.attributes import PROMINENCE
+from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE
 from plotrec.vectors.space import ItemVectors
 
-_TASTE_MODEL = "implicit_als"
+Content = Mapping[str, Shipped]
 
 
 @dataclass(frozen=True)
@@ -37,20 +40,27 @@ class Stages:
     summary: Summary
 
     def run(self) -> None:
-        settings, inputs, spaces = self.settings, self.inputs, {}
+        workspace, settings, inputs = self.workspace, self.settings, self.inputs
         if inputs.ratings:
-            require_suitable(
-                settings.ranking_model, settings.named(settings.ranking_model), inputs.ratings, inputs.catalogue
-            )
-        for name, space in embedded_spaces(
-            self.workspace, settings, inputs, settings.text_spaces, self.summary, self.draft
-        ):
-            spaces[name] = space
-            self._neighbours(name, space)
-        if inputs.ratings:
-            self._learn_from_ratings(inputs.ratings, spaces)
-        elif not spaces:
+            model = settings.named(settings.ranking_model)
+            require_suitable(settings.ranking_model, model, inputs.ratings, inputs.catalogue)
+        content = {}
+        for name, space in embedded_spaces(workspace, settings, inputs, settings.text_spaces, self.summary, self.draft):
+            content[name] = workspace.ship(space.as_arrays())
+            if name in settings.vectors.chosen:
+                self._neighbours(name, space)
+        if not inputs.ratings and content.keys() <= {PROMINENCE}:
             raise InputError("items: no plot shares a word with another, and there are no ratings to learn from")
+
+        taste, counts = None, np.zeros(len(inputs.catalogue.ids))
+        if inputs.ratings and (factors := self._learn_from_ratings(inputs.ratings, content)):
+            taste = ItemVectors.with_direction("cosine", factors["rated"], factors["item_vectors"])
+            counts[factors["rated"]] = factors["item_counts"]
+            if TASTE_SPACE in settings.vectors.chosen:
+                self._derive(TASTE_SPACE, lambda: taste)
+        if HYBRID_SPACE in settings.vectors.chosen:
+            usual = {name: own for name, own in content.items() if name.partition(".")[0] in settings.usual_spaces}
+            self._derive(HYBRID_SPACE, lambda: settings.vectors.hybrid.blend(load_spaces(usual), taste, counts))
 
     def _stage(self, name: str) -> AbstractContextManager[Stage]:
         return self.summary.timed(name, self.workspace.progress)
@@ -63,37 +73,38 @@ class Stages:
                 labels = {"space": F.lit(name), "metric": F.lit(space.metric)}
                 stage.rows = self.draft.add_rows("neighbours", lists.withColumns(labels))
 
-    def _fit(self, name: str, ratings: Ratings) -> Trained:
-        trained = fit(self.workspace, self.settings.named(name), ratings, self.inputs.catalogue)
-        item_ids = self.inputs.catalogue.ids.take(trained.shared["rated"])
-        self.draft.add_model(name, trained.shared | {"item_ids": item_ids}, trained.user_rows())
+    def _derive(self, name: str, build: Callable[[], ItemVectors]) -> None:
+        with self._stage(f"vectors.{name}") as stage:
+            space = build()
+            store_vectors(self.workspace, self.draft, name, space, self.inputs.catalogue.ids)
+            stage.rows = len(space.items)
+        self._neighbours(name, space)
+
+    def _fit(self, name: str, ratings: Ratings, content: Content) -> Trained:
+        model, catalogue = self.settings.named(name), self.inputs.catalogue
+        trained = fit(self.workspace, model, ratings, catalogue, spaces_for(model, self.settings.usual_spaces, content))
+        self.draft.add_model(name, trained.shared | {"item_ids": catalogue.ids}, trained.user_rows())
         return trained
 
-    def _served(self, trained: Trained, spaces: Spaces) -> Served:
-        catalogue, wanted = self.inputs.catalogue, trained.model.text_spaces(self.settings.usual_spaces)
-        own = {name: spaces[name] for name in wanted if name in spaces}
-        prepared = prepare(trained.model, trained.shared, own, catalogue.is_candidate)
+    def _served(self, trained: Trained, content: Content) -> Served:
+        catalogue, own = self.inputs.catalogue, spaces_for(trained.model, self.settings.usual_spaces, content)
+        prepared = prepare(trained.model, trained.shared, load_spaces(own), catalogue.is_candidate)
         return Served(trained.model, self.workspace.ship(prepared | {"ids": catalogue.ids}).load)
 
-    def _learn_from_ratings(self, ratings: Ratings, spaces: Spaces) -> None:
+    def _learn_from_ratings(self, ratings: Ratings, content: Content) -> Arrays | None:
+        """Returns what the model of tastes learnt, if a chosen space needs it."""
         workspace, settings, catalogue = self.workspace, self.settings, self.inputs.catalogue
-        has_taste = TASTE_SPACE in settings.vectors.chosen
+        names, taste_model = [settings.ranking_model, *[settings.rating_model] * ratings.explicit], None
+        if {TASTE_SPACE, HYBRID_SPACE} & {*settings.vectors.chosen}:
+            is_shared = "blend" in names and settings.models.blend.taste == settings.models.implicit_als
+            names.append(taste_model := "blend" if is_shared else "implicit_als")
         with self._stage("train") as stage:
-            names = [settings.ranking_model, *[settings.rating_model] * ratings.explicit, *[_TASTE_MODEL] * has_taste]
-            trained = {name: self._fit(name, ratings) for name in dict.fromkeys(names)}
-            stage.rows = int(catalogue.rating_counts.sum())
-
-        if has_taste:
-            with self._stage(f"vectors.{TASTE_SPACE}") as stage:
-                factors = trained[_TASTE_MODEL].shared
-                taste = ItemVectors.with_direction("cosine", factors["rated"], factors["item_vectors"])
-                store_vectors(workspace, self.draft, TASTE_SPACE, taste, catalogue.ids)
-                stage.rows = len(taste.items)
-            self._neighbours(TASTE_SPACE, taste)
+            trained = {name: self._fit(name, ratings, content) for name in dict.fromkeys(names)}
+            stage.rows = catalogue.pair_count
 
         with self._stage("recommend") as stage:
             ranking = trained[settings.ranking_model]
-            served = self._served(ranking, spaces)
+            served = self._served(ranking, content)
             stage.rows = self.draft.add_rows(
                 "recommendations", recommend(served, ranking.users, settings.top_k, settings.search)
             )
@@ -105,8 +116,9 @@ class Stages:
             with self._stage("predict") as stage:
                 rating, lists = trained[settings.rating_model], self.draft.table("recommendations", workspace.spark)
                 pairs = self.inputs.pairs or lists.select("user_id", F.explode(f"{LISTS}.item_id").alias("item_id"))
-                served = served if rating is ranking else self._served(rating, spaces)
+                served = served if rating is ranking else self._served(rating, content)
                 stage.rows = self.draft.add_rows("predictions", predict(served, rating.users, pairs))
+        return trained[taste_model].shared if taste_model else None
 
     def store_items(self) -> None:
         blank = driver_frame(self.workspace.spark, [], RESULT_TABLES["items"])

@@ -11,7 +11,8 @@ from plotrec.pipeline.summary import Summary
 from plotrec.spark.workspace import Workspace
 from plotrec.store.release import Draft
 from plotrec.text.corpus import tokenise
-from plotrec.vectors.space import ItemVectors, TextSpace, embed_items, vector_rows
+from plotrec.vectors.attributes import ATTRIBUTES, attribute_spaces
+from plotrec.vectors.space import ItemVectors, Space, vector_rows
 
 
 def store_vectors(workspace: Workspace, draft: Draft, name: str, space: ItemVectors, ids: pa.Array) -> None:
@@ -29,8 +30,12 @@ def embedded_spaces(
     workspace: Workspace, settings: Settings, inputs: Inputs, names: list[str], summary: Summary,
     draft: Draft | None = None,
 ) -> Iterator[tuple[str, ItemVectors]]:  # fmt: skip
-    """The named spaces that have any item in them. With a `draft`, their models and vectors are stored."""
-    if not inputs.items or not names:
+    """The named spaces that are not empty. With a `draft`, their models are stored, and chosen ones' vectors."""
+    if inputs.items and ATTRIBUTES in names:
+        with summary.timed(ATTRIBUTES, workspace.progress) as stage:
+            attributes, stage.rows = attribute_spaces(inputs.items, inputs.catalogue.ids), inputs.rows["items"]
+        yield from attributes.items()
+    if not inputs.items or not (names := settings.vectors.with_foundations(names)):
         return
     with summary.timed("tokens", workspace.progress) as stage:
         corpus = tokenise(workspace, inputs.items, settings.text, inputs.corpus)
@@ -44,14 +49,17 @@ def embedded_spaces(
         draft.add_model("vocabulary", corpus.vocabulary | {"stop_words": stop_words})
 
     for name in names:
-        method: TextSpace = getattr(settings.vectors, name)
+        method: Space = getattr(settings.vectors, name)
         with summary.timed(f"vectors.{name}", workspace.progress) as stage:
             model = method.fit(workspace, corpus)
-            space = embed_items(workspace, corpus, method, model, inputs.catalogue.ids)
+            space = method.place_items(workspace, corpus, model, inputs.catalogue.ids)
             stage.rows = len(space.items)
             if draft:
                 draft.add_model(name, model)
+            if draft and name in settings.vectors.chosen:
                 store_vectors(workspace, draft, name, space, inputs.catalogue.ids)
+        if any(name in getattr(settings.vectors, other).builds_on for other in names):
+            corpus.fitted[name] = model
         _count_textless(workspace, summary, inputs.rows["items"] - stage.rows)
         if stage.rows:
             yield name, space

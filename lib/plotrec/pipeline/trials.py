@@ -13,15 +13,15 @@ from plotrec.evaluation.metrics import Metric
 from plotrec.evaluation.rows import Rows, id_keys, scramble
 from plotrec.evaluation.splits import Split
 from plotrec.evaluation.tallies import no_tallies, tally
-from plotrec.models.feedback import Profiles
-from plotrec.models.model import Model
+from plotrec.ingest.ratings import NO_TIME
+from plotrec.models.feedback import Profiles, Setting
+from plotrec.models.model import Model, spaces_for
 from plotrec.models.serving import Served, prepare
-from plotrec.models.training import fit_shard
+from plotrec.models.training import fit_shard, load_spaces
 from plotrec.pipeline.answerers import GivenLists, ModelAnswers
 from plotrec.pipeline.contest import Contender
 from plotrec.spark.rounds import Outcome, Rounds, Shard
 from plotrec.spark.workspace import Shipped
-from plotrec.vectors.space import ItemVectors
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Plan:
     among_test_items: bool
     liked: float | None
     explicit: bool
+    half_life: float
     seed: int
     block_size: int
     catalogue: Shipped
@@ -57,10 +58,11 @@ def _rows(blocks: list[Arrays], ids: pa.Array, user_keys: np.ndarray, item_keys:
     def column(name: str, otherwise: float) -> np.ndarray:
         return np.concatenate([block.get(name, np.full(len(block["values"]), otherwise)) for block in blocks])
 
-    offsets, items, values = Profiles.from_blocks(blocks, ids)
+    offsets, items, values, *_ = Profiles.from_blocks(blocks, ids)
     users = owners(offsets)
     keys = scramble(scramble(user_keys, 0)[users] ^ item_keys[items], 0)
-    return Rows(users, items.astype(np.int64), values, column("timestamp", 0.0), keys, column("for_training", 1) > 0)
+    times, for_training = column("timestamp", float(NO_TIME)), column("for_training", 1) > 0
+    return Rows(users, items.astype(np.int64), values, times, keys, for_training, column("views", 0.0))
 
 
 class Trials:
@@ -72,7 +74,7 @@ class Trials:
         self._user_ids = pa.concat_arrays([block["user_ids"] for block in shard.blocks])
         self._user_keys, self._item_keys = id_keys(self._user_ids), id_keys(self._ids)
         self._rows = _rows(shard.blocks, self._ids, self._user_keys, self._item_keys)
-        self._spaces = {name: ItemVectors.from_arrays(shipped.load()) for name, shipped in plan.spaces.items()}
+        self._spaces = load_spaces(plan.spaces)
 
     def run(self, trials: list[tuple[int, int]]) -> Rounds:
         """Each trial is the number of a split and of a contender."""
@@ -119,10 +121,13 @@ class Trials:
         if not model:
             return GivenLists(self._shard.blocks, self._user_ids, self._ids)
         plan, train, lengths = self._plan, fold.train, np.bincount(fold.train.users, minlength=len(self._user_keys))
-        profiles = Profiles(offsets_of(lengths[lengths > 0]), train.items.astype(np.int32), train.values)
+        extras = {"timestamp": train.times, "views": train.views}
+        given = (column if name in self._shard.blocks[0] else None for name, column in extras.items())
+        profiles = Profiles(offsets_of(lengths[lengths > 0]), train.items.astype(np.int32), train.values, *given)
+        spaces = spaces_for(model, plan.usual_spaces, self._spaces)
+        setting = Setting(len(self._ids), plan.explicit, spaces, plan.half_life)
         quiet = replace(self._shard, advanced=lambda _: None)
-        vectors, trained = yield from fit_shard(model, quiet, profiles, len(self._ids), plan.explicit, plan.seed)
-        spaces = {name: self._spaces[name] for name in model.text_spaces(plan.usual_spaces) if name in self._spaces}
+        vectors, trained = yield from fit_shard(model, quiet, profiles, setting, plan.seed)
         prepared = prepare(model, trained, spaces, fold.is_candidate)
         return ModelAnswers(Served(model, lambda: prepared), profiles, vectors, lengths > 0, plan.block_size)
 
@@ -135,7 +140,7 @@ class Trials:
             np.flatnonzero(fold.is_candidate),
         )
         judged = Judged(
-            answers, fold.train, fold.test, fold.test.values >= (-np.inf if plan.liked is None else plan.liked),
+            answers, fold.train, fold.test, ~(fold.test.values < (-np.inf if plan.liked is None else plan.liked)),
             self._user_keys, candidates[np.argsort(scramble(self._item_keys[candidates], plan.seed))],
             np.log2((fold.user_count + 1) / (fold.item_counts + 1)), plan.among_test_items,
             max(metric.k for metric in metrics.values()),

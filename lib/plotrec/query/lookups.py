@@ -42,6 +42,7 @@ def similar(release: LiveRelease, text: str, count: int, space: str | None = Non
     item, *namesakes = _find_items(release, text, is_id)
     rows = release.find("neighbours", "space, rank, neighbour_id, score", "item_id", [item["item_id"]])
     spaces = sorted({row["space"] for row in rows}, reverse=True)
+    space = None if space == "all" else space or ("hybrid" if "hybrid" in spaces else None)
     if space and spaces and space not in spaces:
         raise InputError(f"this item has no neighbours in {space!r}, only in {', '.join(spaces)}")
     rows = [

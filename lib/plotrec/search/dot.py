@@ -7,28 +7,12 @@ import numpy as np
 from plotrec.kernels import topk
 from plotrec.kernels.topk import GROUP, PANEL, interleave
 
-_ROWS_AT_ONCE = 8192
-_AXES_SAMPLE = 20_000
-
 
 class Barred(NamedTuple):
     """Query n may not be given `labels[offsets[n]:offsets[n + 1]]`, which ascend."""
 
     offsets: np.ndarray
     labels: np.ndarray
-
-
-def principal_axes(vectors: np.ndarray) -> np.ndarray:
-    """A rotation that puts most of each vector's length in its first dimensions, and changes no dot product."""
-    sample = vectors[:: 1 + len(vectors) // _AXES_SAMPLE].astype(np.float64)
-    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, ::-1])
-
-
-def rotate(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    rotated = np.empty(vectors.shape, np.float32)
-    for start in range(0, len(vectors), _ROWS_AT_ONCE):
-        rotated[start : start + _ROWS_AT_ONCE] = vectors[start : start + _ROWS_AT_ONCE] @ axes
-    return rotated
 
 
 def sums_after(values: np.ndarray, stops: np.ndarray) -> np.ndarray:

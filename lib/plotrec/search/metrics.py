@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from plotrec.kernels import topk
+from plotrec.kernels import selector, topk
 from plotrec.kernels.locality import similar_together
 from plotrec.kernels.topk import GROUP, PANEL, interleave
-from plotrec.search.dot import Barred, Dot, principal_axes, rotate, sums_after
-from plotrec.vectors.space import ItemVectors, lengths
+from plotrec.search.dot import Barred, Dot, sums_after
+from plotrec.vectors.axes import principal_axes, rotate
+from plotrec.vectors.space import DENSE_WIDTH, ItemVectors, lengths
 
 _SKETCH_WIDTH = 48
 _SMALLEST_PROBABILITY = 1e-12
@@ -66,6 +67,37 @@ class SparseCosine(Cosine):
     ) -> None:  # fmt: skip
         arguments: Any = (*queries, *self.queries(rows.tocsc()), labels, *barred, heaps)
         topk.scan_sparse(*arguments)
+
+
+class MixedCosine(SparseCosine):
+    """For unit vectors whose first `width` columns are dense, and whose others are sparse and never negative.
+
+    The dense columns are searched alone first. An item that does not make that shortlist can only win through the
+    index, and by at least as much as the shortlist's last falls short. Only positive scores make neighbours.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+
+    def _split(self, rows: Any) -> tuple[np.ndarray, Any]:
+        return np.pad(rows[:, : self.width].toarray(), ((0, 0), (0, self.width == 0))), rows[:, self.width :]
+
+    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+        return vectors, similar_together(self._split(vectors[:, : min(self.width, _SKETCH_WIDTH)])[0])
+
+    def queries(self, rows: Any) -> tuple[Any, ...]:
+        dense, sparse = self._split(rows)
+        return dense, Dot().queries(dense), super().queries(sparse), []
+
+    def scan(
+        self, queries: tuple[Any, ...], rows: Any, labels: np.ndarray, barred: Barred, at_home: bool, heaps: np.ndarray
+    ) -> None:
+        (own, packed, terms, shortlists), (dense, sparse) = queries, self._split(rows)
+        if not shortlists:  # they last from block to block
+            shortlists.append(np.full((len(heaps), 2 * heaps.shape[1]), selector.EMPTY))
+        Dot().scan(packed, dense, labels, barred, at_home, shortlists[0])
+        arguments: Any = (*terms, *super().queries(sparse.tocsc()), own, dense, shortlists[0], labels, *barred, heaps)
+        topk.scan_mixed(*arguments)
 
 
 class Hellinger(Cosine):
@@ -152,4 +184,6 @@ _METRICS: dict[str, Metric] = {
 
 
 def metric_of(space: ItemVectors) -> Metric:
+    if DENSE_WIDTH in space.parts:
+        return MixedCosine(int(space.parts[DENSE_WIDTH][0]))
     return SparseCosine() if space.is_sparse else _METRICS[space.metric]

@@ -50,6 +50,9 @@ class Selector:
         heaps, offsets = self.heaps[first : first + len(scores)], self.barred.offsets[first:]
         selector.offer_tile(scores.astype(np.float32), np.array(labels, np.int32), offsets, self.barred.labels, heaps)
 
+    def offer_pairs(self, queries: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> None:
+        selector.offer_pairs(queries, labels.astype(np.int32), scores.astype(np.float32), *self.barred, self.heaps)
+
     def ranking(self) -> Ranking:
         self.heaps.sort(axis=1)
         return Ranking(*selector.ranked(self.heaps))

@@ -10,10 +10,11 @@ import traceback
 import uuid
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 from pyspark.sql import functions as F
 
 from plotrec import arrays
@@ -36,6 +37,14 @@ class Shard:
     blocks: list[Arrays]
     advanced: Callable[[float], None]
     """Report the share of training that is done."""
+
+    def share_of(self, count: int) -> slice:
+        """This shard's part of some work that all could do."""
+        return slice(count * self.number // self.count, count * (self.number + 1) // self.count)
+
+    def during(self, start: float, end: float) -> "Shard":
+        """For a trainer that is this stretch of the whole training."""
+        return replace(self, advanced=lambda share: self.advanced(start + share * (end - start)))
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,16 @@ def gather(shard: Shard, part: np.ndarray) -> Generator[np.ndarray, np.ndarray, 
     whole = np.zeros(starts[-1], part.dtype)
     whole[starts[shard.number] : starts[shard.number + 1]] = part
     return (yield whole).copy()
+
+
+def share_out(shard: Shard, jobs: list[Callable[[], Arrays]]) -> Generator[np.ndarray, np.ndarray, list[Arrays]]:
+    """Have one shard do each job, and give every shard the results."""
+    own = {at: arrays.encode(job()) for at, job in enumerate(jobs) if at % shard.count == shard.number}
+    results = []
+    for at in range(len(jobs)):
+        content = yield from gather(shard, np.frombuffer(own.pop(at, b""), np.uint8))
+        results.append(arrays.decode(pa.py_buffer(content)))
+    return results
 
 
 def _task(trainer: Trainer, shards: int, invitation: Invitation, rank: int, batches: Batches) -> Batches:

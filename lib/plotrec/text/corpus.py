@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -67,6 +67,10 @@ class Corpus:
     tokeniser: Tokeniser
     vocabulary: Arrays
     shipped_vocabulary: Shipped
+    plots: DataFrame
+    """The items' `item_id` and `plot`, as given."""
+    fitted: dict[str, Arrays] = field(default_factory=dict)
+    """The models that other spaces build on."""
 
     @property
     def token_count(self) -> int:
@@ -107,4 +111,6 @@ def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra
     most_texts = max(int(options.max_share * count), _NEVER_TOO_COMMON)
     fewest_texts = max(math.ceil(options.min_share * count), options.min_texts)
     vocabulary = build_vocabulary(tokens, fewest_texts, most_texts, options.max_terms)
-    return Corpus(tokens, count, fewest_texts, tokeniser, vocabulary, workspace.ship(vocabulary))
+    return Corpus(
+        tokens, count, fewest_texts, tokeniser, vocabulary, workspace.ship(vocabulary), items.select("item_id", "plot")
+    )

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
 from pydantic import Field
 
 from plotrec.arrays import Arrays
+from plotrec.kernels.matrices import leading_axes
 from plotrec.spark.rounds import Outcome, Rounds, Shard
 from plotrec.spark.workspace import Workspace
 from plotrec.text.corpus import Corpus
@@ -36,12 +36,11 @@ class Lsi(DenseSpace):
 
     def _train(self, seed: int, idf: np.ndarray, shard: Shard, documents: Documents, _: Arrays) -> Rounds:
         matrix = self._matrix(documents, idf)
-        image = np.random.default_rng(seed).standard_normal((len(idf), self.dimensions + _SPARE_DIMENSIONS), np.float32)
-        for iteration in range(self.iterations):
-            basis = np.ascontiguousarray(scipy.linalg.qr(image, mode="economic")[0])
-            image = yield matrix.T @ (matrix @ basis)
-            shard.advanced((iteration + 1) / self.iterations)
-        axes = basis @ np.linalg.eigh(basis.T @ image)[1][:, ::-1][:, : self.dimensions]
+        count = self.dimensions + _SPARE_DIMENSIONS
+        axes = yield from leading_axes(
+            lambda basis: matrix.T @ (matrix @ basis), len(idf), count, self.iterations, seed
+        )
+        axes = axes[:, : self.dimensions]
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])  # which rounding could flip
         return Outcome({"idf": idf, "axes": axes * signs})
 

@@ -4,6 +4,7 @@ from pydantic import field_validator
 
 from plotrec.options import Options
 from plotrec.vectors.btm import Btm
+from plotrec.vectors.hybrid import Hybrid
 from plotrec.vectors.lda import Lda
 from plotrec.vectors.lsi import Lsi
 from plotrec.vectors.paragraph2vec import Paragraph2Vec
@@ -11,12 +12,12 @@ from plotrec.vectors.pretrained import Pretrained
 from plotrec.vectors.tfidf import TfIdf, TfIdfWithNgrams
 from plotrec.vectors.word2vec import Word2Vec
 
-TASTE_SPACE = "als"
+TASTE_SPACE, HYBRID_SPACE = "als", "hybrid"
 
 
 class VectorOptions(Options):
     spaces: list[str] | None = None
-    """The spaces to publish neighbours for. Unset: `word2vec` and `lda` with plots, and `als` with ratings."""
+    """The spaces to publish neighbours for. Unset: `hybrid`, with plots `word2vec` and `lda`, with ratings `als`."""
     word2vec: Word2Vec = Word2Vec()
     pretrained: Pretrained = Pretrained()
     paragraph2vec: Paragraph2Vec = Paragraph2Vec()
@@ -25,21 +26,27 @@ class VectorOptions(Options):
     lsi: Lsi = Lsi()
     lda: Lda = Lda()
     btm: Btm = Btm()
+    hybrid: Hybrid = Hybrid()
 
     @field_validator("spaces")
     @classmethod
     def _are_known(cls, spaces: list[str] | None) -> list[str] | None:
-        return spaces and list(dict.fromkeys(map(known_space, spaces)))
+        return spaces and [known_space(name, TASTE_SPACE, HYBRID_SPACE) for name in dict.fromkeys(spaces)]
 
     @property
     def chosen(self) -> list[str]:
-        return ["word2vec", "lda", TASTE_SPACE] if self.spaces is None else self.spaces
+        return ["word2vec", "lda", TASTE_SPACE, HYBRID_SPACE] if self.spaces is None else self.spaces
+
+    def with_foundations(self, names: list[str]) -> list[str]:
+        """The text spaces among these, each after any that it builds on."""
+        texts = [name for name in names if name in TEXT_SPACES]
+        return list(dict.fromkeys(own for name in texts for own in [*getattr(self, name).builds_on, name]))
 
 
-TEXT_SPACES = [name for name in VectorOptions.model_fields if name != "spaces"]
+TEXT_SPACES = [name for name in VectorOptions.model_fields if name not in ("spaces", HYBRID_SPACE)]
 
 
-def known_space(name: str) -> str:
-    if name not in (known := [*TEXT_SPACES, TASTE_SPACE]):
+def known_space(name: str, *besides_text: str) -> str:
+    if name not in (known := [*TEXT_SPACES, *besides_text]):
         raise ValueError(f"there is no space {name!r}; choose from {', '.join(known)}")
     return name

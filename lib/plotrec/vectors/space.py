@@ -1,9 +1,9 @@
 """The interface of a text representation, and the item vectors that come of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 
 from plotrec.arrays import Arrays, positions, row_lists
 from plotrec.options import Options
+from plotrec.spark.blocks import Blocks
 from plotrec.spark.tasks import run_numbered
 from plotrec.spark.workspace import Workspace
 from plotrec.text.corpus import Corpus
@@ -19,16 +20,37 @@ from plotrec.text.vocabulary import Documents
 
 _FLOATS_A_TASK = 8_000_000
 _SHORTEST = 1e-15
+_PART = "parts."
+DENSE_WIDTH = "dense_width"
+"""The part that says how many leading columns of sparse vectors are filled in most rows."""
 
 
-class TextSpace(Options, ABC):
+class Space(Options, ABC):
     """A subclass's fields are its settings."""
 
     metric: str
+    extra: ClassVar[str | None] = None
+    """The optional extra that it needs."""
+
+    @property
+    def builds_on(self) -> list[str]:
+        """The spaces whose models `fit` reads from `corpus.fitted`."""
+        return []
 
     @abstractmethod
     def fit(self, workspace: Workspace, corpus: Corpus) -> Arrays:
-        """Train on the executors, and return all that `embed` needs."""
+        """Train on the executors, and return all that is needed to place a text."""
+
+    @abstractmethod
+    def place_items(self, workspace: Workspace, corpus: Corpus, model: Arrays, ids: pa.Array) -> "ItemVectors":
+        """On the executors."""
+
+
+class TextSpace(Space, ABC):
+    """A space that reads the corpus's stems."""
+
+    def place_items(self, workspace: Workspace, corpus: Corpus, model: Arrays, ids: pa.Array) -> "ItemVectors":
+        return embed_items(workspace, corpus, self.embed, self.metric, model, ids)
 
     @abstractmethod
     def embed(self, model: Arrays, documents: Documents) -> Any:
@@ -55,17 +77,29 @@ class ItemVectors:
     """Ascending positions in the catalogue."""
     vectors: Any
     """Dense or CSR."""
+    parts: Arrays = field(default_factory=dict)
+    """What some spaces keep beside their vectors: see `cnn` and `hybrid`."""
 
     @property
     def is_sparse(self) -> bool:
         return scipy.sparse.issparse(self.vectors)
 
+    def unit_rows(self, items: np.ndarray) -> Any:
+        """These items' vectors at length 1, or zeros if they have none. A distribution gives its square roots."""
+        rows = np.minimum(np.searchsorted(self.items, items), len(self.items) - 1)
+        vectors = self.vectors[rows]
+        vectors = np.sqrt(vectors) if self.metric in ("kl", "symmetric_kl", "hellinger") else vectors
+        scales = ((self.items[rows] == items) / lengths(vectors)).astype(np.float32)
+        return scipy.sparse.diags_array(scales) @ vectors if self.is_sparse else vectors * scales[:, None]
+
     def as_arrays(self) -> Arrays:
-        return {"metric": pa.array([self.metric]), "items": self.items, "vectors": self.vectors}
+        parts = {f"{_PART}{name}": part for name, part in self.parts.items()}
+        return {"metric": pa.array([self.metric]), "items": self.items, "vectors": self.vectors, **parts}
 
     @classmethod
     def from_arrays(cls, content: Arrays) -> "ItemVectors":
-        return cls(content["metric"][0].as_py(), content["items"], content["vectors"])
+        parts = {name.removeprefix(_PART): part for name, part in content.items() if name.startswith(_PART)}
+        return cls(content["metric"][0].as_py(), content["items"], content["vectors"], parts)
 
     @classmethod
     def with_direction(cls, metric: str, items: np.ndarray, vectors: Any) -> "ItemVectors":
@@ -74,22 +108,30 @@ class ItemVectors:
         return cls(metric, items, vectors) if usable.all() else cls(metric, items[usable], vectors[usable])
 
 
-def embed_items(workspace: Workspace, corpus: Corpus, space: TextSpace, model: Arrays, ids: pa.Array) -> ItemVectors:
-    """Embed on the executors. An item with no word in the vocabulary gets no vector."""
+def embed_items(
+    workspace: Workspace, corpus: Corpus, embed: Callable[[Arrays, Documents], Any], metric: str, model: Arrays,
+    ids: pa.Array,
+) -> ItemVectors:  # fmt: skip
+    """An item with no word in the vocabulary gets no vector."""
     shipped_model, vocabulary = workspace.ship(model), corpus.shipped_vocabulary
 
-    def embed(block: Arrays) -> Arrays:
+    def embedded(block: Arrays) -> Arrays:
         documents = Documents.from_tokens([block], vocabulary.load()["terms"])
         wanted = block["item_ids"].is_valid().to_numpy(zero_copy_only=False) & (np.diff(documents.offsets) > 0)
-        vectors = space.embed(shipped_model.load(), documents.select(wanted))
+        vectors = embed(shipped_model.load(), documents.select(wanted))
         return {"item_ids": block["item_ids"].filter(wanted), "vectors": vectors}
 
-    blocks = list(corpus.tokens.map(embed).collect(workspace))
+    return collect_vectors(workspace, corpus.tokens.map(embedded), metric, ids)
+
+
+def collect_vectors(workspace: Workspace, embedded: Blocks, metric: str, ids: pa.Array) -> ItemVectors:
+    """From blocks of `item_ids` and `vectors`."""
+    blocks = list(embedded.collect(workspace))
     items = positions(pa.concat_arrays([block["item_ids"] for block in blocks]), ids)
     stack: Any = scipy.sparse.vstack if scipy.sparse.issparse(blocks[0]["vectors"]) else np.vstack
     vectors, order = stack([block.pop("vectors") for block in blocks]), np.argsort(items)
     blocks.clear()
-    return ItemVectors.with_direction(space.metric, items[order].astype(np.int64), vectors[order])
+    return ItemVectors.with_direction(metric, items[order].astype(np.int64), vectors[order])
 
 
 def vector_rows(workspace: Workspace, space: ItemVectors, ids: pa.Array) -> DataFrame:

@@ -1,0 +1,121 @@
+"""Learning the blend's weights: train the parts without some ratings, and see which signals foretell those."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from plotrec.arrays import Arrays, owners
+from plotrec.models.blend.parts import PartOptions, fit_parts
+from plotrec.models.blend.shortlist import pools, shortlist
+from plotrec.models.blend.signals import RANKING, RATING, TIME_SIGNALS, Signals, index
+from plotrec.models.blend.timeline import chart, lots, row_lots, user_keys
+from plotrec.models.blend.weights import fit_choices, fit_ridge
+from plotrec.models.feedback import Feedback, survey
+from plotrec.models.model import NOTHING, Users
+from plotrec.spark.rounds import Shard
+
+_MOST_RATINGS, _MOST_USERS, _MOST_RATED_PAIRS = 3_000_000, 2500, 300_000
+_HELD_SHARE, _LATEST_SHARE, _NEW_SHARE = 0.1, 0.08, 0.15
+_NEW_AUDIENCE = 2
+_EFFORT = 0.3
+_BLOCK = 16_384
+_CHOICE_RIDGE, _RATING_RIDGE = 5, 30
+_RATINGS_AN_ITEM = 20
+
+Learning = Generator[np.ndarray, np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Cast:
+    """The role of each row in a rehearsal."""
+
+    shown: np.ndarray
+    lacking: np.ndarray
+    """Held back from within the histories."""
+    coming: np.ndarray
+    """Held back as the latest."""
+
+
+def _cast(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, _Cast]:
+    profiles, timeline = feedback.profiles, (yield from chart(shard, feedback, seed))
+    takes_part = np.repeat(
+        lots(user_keys(profiles), seed, 1) < _MOST_RATINGS / feedback.item_counts.sum(), profiles.lengths
+    )
+    chance, is_timed = row_lots(profiles, seed + 1), timeline.now is not None
+    coming = (timeline.ages < _LATEST_SHARE) & is_timed
+
+    # Some items play new releases: two in three with no ratings yet, and the rest with only the latest few.
+    is_new = (lots(feedback.rated, seed, 2) < _NEW_SHARE * bool(feedback.setting.content))[feedback.items]
+    out_for = lots(feedback.rated, seed, 3) * 3
+    out_for = np.where(out_for < 1, 0.1 * 0.03**out_for, 0)[feedback.items]
+    unreleased = is_new & ((timeline.ages - _LATEST_SHARE if is_timed else 1 - chance) >= out_for)
+
+    # A new item has its whole audience before it, while many have already passed over an old one.
+    lacking = ~coming & (chance < np.where(unreleased, _NEW_AUDIENCE * _HELD_SHARE, _HELD_SHARE))
+    return _Cast(takes_part & ~(coming | lacking | unreleased), takes_part & lacking, takes_part & coming)
+
+
+def _ranking_weights(
+    load: Callable[[], Arrays], users: Users, judged: tuple[np.ndarray, ...], length: int, start: np.ndarray, seed: int
+) -> Learning:
+    """`judged` has the user's row, the item and the worth of each held-back rating."""
+    (raters, items, worths), size = (part[judged[2] > 0] for part in judged), len(load()["basis"])
+    able = (np.bincount(raters, minlength=len(users.vectors)) > 0) & (users.profiles.lengths > 0)
+    (count,) = yield np.array([able.sum()])
+    able &= lots(user_keys(users.profiles), seed, 4) < _MOST_USERS / max(count, 1)
+    chosen = users.select(able)
+    who, what = shortlist(load, chosen, length, 1, _BLOCK)
+    keys, asked = np.append(raters * size + items, np.iinfo(np.int64).max), np.flatnonzero(able)[who] * size + what
+    at = np.searchsorted(keys, asked)
+    hits = np.append(worths, 0)[at] * (keys[at] == asked)
+    return (yield from fit_choices(Signals(load(), chosen).for_ranking(who, what), who, hits, start, _CHOICE_RIDGE))
+
+
+def _rating_weights(prepared: Arrays, users: Users, feedback: Feedback, held: np.ndarray, seed: int) -> Learning:
+    """For pairs that come without a time, and for those that have one."""
+    profiles, raters = feedback.profiles, owners(feedback.offsets)
+    held = held & ~np.isnan(profiles.values) & (prepared["basis"][profiles.items] != NOTHING)
+    held &= (users.profiles.lengths > 0)[raters]
+    counts = (yield np.bincount(feedback.items[held], minlength=len(feedback.rated))).copy()
+    who, what = raters[held], profiles.items[held]
+    when = np.full(len(who), np.nan) if profiles.times is None else profiles.times[held].astype(float)
+    signals, values = Signals(prepared, users).for_rating(who, what, when), feedback.standardised()[held]
+
+    # All ratings of a new item share its guess's error, so a hundred of them are not a hundred lessons.
+    is_new = prepared["rated_row"][what] < 0
+    worths = np.where(is_new, np.minimum(1, _RATINGS_AN_ITEM / counts[feedback.items[held]]), 1)
+    weights = np.tile(_first_rating_weights(), (2, 1))
+    for row, used in enumerate((slice(len(RATING)), slice(None))):
+        weights[row, used] = yield from fit_ridge(signals[used], values, worths, weights[row, used], _RATING_RIDGE)
+    return weights
+
+
+def _first_rating_weights() -> np.ndarray:
+    return np.array([*RATING.values(), *[0] * TIME_SIGNALS], float)
+
+
+def rehearse(
+    options: PartOptions, length: int, shard: Shard, feedback: Feedback, seed: int
+) -> Generator[np.ndarray, np.ndarray, Arrays]:
+    """`ranking_weights` and `rating_weights`, for shortlists of this length."""
+    ranking, rating = np.array(list(RANKING.values())).T, np.tile(_first_rating_weights(), (2, 1))
+    cast = yield from _cast(shard, feedback, seed)
+    profiles, raters = feedback.profiles.keeping(cast.shown), owners(feedback.offsets)
+    if (yield np.array([cast.shown.sum()]))[0] == 0:
+        return {"ranking_weights": ranking, "rating_weights": rating}
+
+    # Items that really have no ratings stay out: nothing says whether anyone would like them.
+    is_rated = np.isin(np.arange(feedback.setting.size), feedback.rated)
+    shown = yield from survey(shard, profiles, feedback.setting)
+    vectors, trained = yield from fit_parts(options, shard, shown, is_rated, _EFFORT, seed)
+    prepared, users = trained | index(trained) | pools(trained, is_rated), Users(profiles, vectors)
+
+    is_opinion = feedback.setting.explicit & ~np.isnan(feedback.profiles.values)
+    worths = np.where(is_opinion, np.clip((feedback.liking - 0.3) / 0.3, 0, 1), feedback.liking > 0)
+    for row, held in enumerate((cast.lacking, cast.coming)):
+        judged = raters[held], feedback.profiles.items[held], worths[held]
+        ranking[row] = yield from _ranking_weights(lambda: prepared, users, judged, length, ranking[row], seed)
+    if feedback.setting.explicit:
+        rating = yield from _rating_weights(prepared, users, feedback, cast.lacking, seed)
+    return {"ranking_weights": ranking, "rating_weights": rating}
