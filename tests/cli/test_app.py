@@ -18,8 +18,10 @@ def test_the_demo_runs_anywhere_and_keeps_sparks_noise_in_a_log(tmp_path):
 def test_look_ups_need_no_java(demo):
     environment = {"PATH": "", "PLOTREC_OUT": str(demo)}
     lines = plotrec("similar", "toy stroy", "-n", 3, env=environment).stdout.splitlines()
-    assert lines[::4] == [f"Like Toy Story (1995), by {space}" for space in ("word2vec", "lda", "als")]
+    assert lines[::4] == ["Like Toy Story (1995), by hybrid"]
     assert "Toy Story" in lines[1]
+    lines = plotrec("similar", "toy stroy", "-n", 3, "--space", "all", env=environment).stdout.splitlines()
+    assert lines[::4] == [f"Like Toy Story (1995), by {space}" for space in ("word2vec", "lda", "hybrid", "als")]
 
     best = content(demo, "recommendations").query("user_id == '7' and rank == 1").item_id.item()
     title = content(demo, "items").set_index("item_id").title[best]

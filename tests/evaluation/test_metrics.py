@@ -25,8 +25,8 @@ class Table(Answers):
     def score(self, users, items):
         return self.scores[users, items]
 
-    def as_ratings(self, users, items, scores):
-        return scores
+    def as_ratings(self, rows, scores):
+        return scores()
 
     def lists(self, users, k):
         order = np.argsort(-np.where(self.seen, -np.inf, self.scores), axis=1, kind="stable")[:, :k]

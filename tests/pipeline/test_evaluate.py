@@ -19,14 +19,13 @@ def given_split(folder, train, test):
 def test_the_default_compares_the_nightly_models_with_controls_by_time_and_keeps_a_table(spark, tmp_path):
     results, evaluation = evaluate(spark, tmp_path, ratings=DEMO["ratings"])
     assert evaluation.split.kind == "time"
-    assert list(results) == ["implicit_als", "explicit_als", "popularity", "random"]
-    assert "rmse" not in results["implicit_als"]
-    assert results["explicit_als"]["rmse"].measured == round(0.2 * len(RATINGS))
-    assert results["implicit_als"]["ndcg@10"].low > results["random"]["ndcg@10"].high
-    table = read(tmp_path, "evaluations").query("segment == 'all' and model == 'explicit_als'").set_index("metric")
-    assert tuple(table.loc["rmse", ["value", "low", "high", "behind_best", "count"]]) == results["explicit_als"]["rmse"]
+    assert list(results) == ["blend", "popularity", "random"]
+    assert results["blend"]["rmse"].measured == round(0.2 * len(RATINGS))
+    assert results["blend"]["ndcg@10"].low > results["random"]["ndcg@10"].high
+    table = read(tmp_path, "evaluations").query("segment == 'all' and model == 'blend'").set_index("metric")
+    assert tuple(table.loc["rmse", ["value", "low", "high", "behind_best", "count"]]) == results["blend"]["rmse"]
     assert table.among["ndcg@10"] == "catalogue"
-    assert json.loads(table.settings["rmse"])["rank"] == 30
+    assert json.loads(table.settings["rmse"])["taste"]["rank"] == 64
     assert sorted(path.name for path in tmp_path.iterdir()) == ["_plotrec", "evaluations"]
 
     (tmp_path / "items").mkdir()  # the user's own, which having evaluated here must not give a run the right to
@@ -44,10 +43,10 @@ def test_scores_are_the_yardsticks_for_what_the_nightly_job_publishes(spark, yar
     results, _ = evaluate(
         spark, tmp_path / "out", spaces, "evaluate.liked=4", **inputs, lists=tmp_path / "out/recommendations"
     )
-    for label in ("given lists", "implicit_als"):
+    for label in ("given lists", "blend"):
         assert results[label]["ndcg@10"].value == pytest.approx(yardstick.ndcg(train, test, lists, liked=4), abs=1e-9)
     expected = yardstick.rmse(test, read(tmp_path / "out", "predictions"))
-    assert results["explicit_als"]["rmse"].value == pytest.approx(expected, abs=1e-7)
+    assert results["blend"]["rmse"].value == pytest.approx(expected, abs=1e-7)
     assert len(content(tmp_path / "out", "recommendations")) == len(lists)
 
 
@@ -66,7 +65,8 @@ def test_held_out_ratings_cannot_change_a_model_or_what_a_search_chooses(spark, 
     """The mean absolute error from far above the scale gives away the mean prediction, and novelty the lists."""
     is_held, seen = np.random.default_rng(0).random(len(RATINGS)) < 0.2, []
     searched = '{model="explicit_als", search={regularisation=[0.01, 8, 1e5]}}'
-    models = f'evaluate.models=[{searched}, "implicit_als", "svd", "space_knn", "item_knn", "user_knn", "slope_one"]'
+    others = '"implicit_als", "blend", "svd", "space_knn", "item_knn", "user_knn", "slope_one"'
+    models = f'evaluate.models=[{searched}, {others}]'
     chosen = (
         models,
         'evaluate.metrics=["mae", "novelty@10"]',

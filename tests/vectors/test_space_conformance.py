@@ -16,7 +16,7 @@ from plotrec.text.vocabulary import Documents
 from plotrec.vectors.registry import TEXT_SPACES, VectorOptions
 from plotrec.vectors.word2vec import Word2Vec
 
-SPACES = {name: getattr(VectorOptions(), name) for name in TEXT_SPACES}
+SPACES = {name: getattr(VectorOptions(), name) for name in TEXT_SPACES if name != "encoder"}
 SPACES["cbow"] = SPACES["word2vec"].model_copy(update={"method": "cbow"})
 SPACES["paragraph2vec dm"] = SPACES["paragraph2vec"].model_copy(update={"method": "dm"})
 # The least share of short plots that have the long plot of their film among their ten nearest; 0.5 with no line.

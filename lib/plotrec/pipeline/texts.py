@@ -43,8 +43,8 @@ def embedded_spaces(
     summary.counts.update(terms=len(corpus.vocabulary["terms"]), tokens=corpus.token_count)
     if not corpus.token_count:
         _count_textless(workspace, summary, inputs.rows["items"])
-        return
-    if draft:
+        names = [name for name in names if name == "encoder"]  # it has a vocabulary of its own
+    elif draft:
         stop_words = pa.array(corpus.tokeniser.stop_words, pa.string())
         draft.add_model("vocabulary", corpus.vocabulary | {"stop_words": stop_words})
 

@@ -4,6 +4,7 @@ from pydantic import field_validator
 
 from plotrec.options import Options
 from plotrec.vectors.btm import Btm
+from plotrec.vectors.encoder import Encoder
 from plotrec.vectors.hybrid import Hybrid
 from plotrec.vectors.lda import Lda
 from plotrec.vectors.lsi import Lsi
@@ -26,6 +27,7 @@ class VectorOptions(Options):
     lsi: Lsi = Lsi()
     lda: Lda = Lda()
     btm: Btm = Btm()
+    encoder: Encoder = Encoder()
     hybrid: Hybrid = Hybrid()
 
     @field_validator("spaces")
