@@ -21,6 +21,7 @@ def main() -> None:
     from threadpoolctl import threadpool_info
 
     import comparing
+    import default_model
     import factorisation
     import neighbours
     import topics
@@ -32,9 +33,10 @@ def main() -> None:
     from plotrec.spark.workspace import Workspace
 
     every = [word_vectors.skip_gram, word_vectors.cbow, neighbours.cosine, neighbours.noise, neighbours.kl]
+    every += [factorisation.als, topics.lda, topics.btm]
     by_name = {
         benchmark.__name__: benchmark
-        for benchmark in [*every, factorisation.als, topics.lda, topics.btm, comparing.evaluate]
+        for benchmark in [*every, default_model.blend, default_model.blend_large, comparing.evaluate]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))

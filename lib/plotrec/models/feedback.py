@@ -49,7 +49,7 @@ class Profiles(NamedTuple):
         return self.offsets, self.items, self.values
 
     def sums(self) -> np.ndarray:
-        return np.bincount(owners(self.offsets), self.values, len(self.offsets) - 1)
+        return np.bincount(owners(self.offsets), self.values, len(self.offsets) - 1).astype(float)  # int if empty
 
     def means(self) -> np.ndarray:
         return self.sums() / np.maximum(self.lengths, 1)
