@@ -21,9 +21,13 @@ BANDS = {
     "item_knn": ((0.91, 0.95), None),
     "user_knn": ((0.93, 0.965), None),
     "slope_one": ((0.92, 0.96), None),
+    "teccs": ((0.97, 1.04), None),
+    "teics": ((0.88, 0.925), None),
+    "user_mean": ((1.02, 1.06), None),
     "popularity": ((1.0, 1.05), (0.17, 0.24)),
     "random": ((1.45, 1.58), (0.005, 0.025)),
 }
+ON_TFIDF = ['vectors.spaces=["tfidf"]', *(f"models.{name}.space=tfidf" for name in ("space_knn", "teccs", "teics"))]
 every_model = pytest.mark.parametrize("name", MODELS)
 
 
@@ -71,7 +75,7 @@ def test_lists_are_the_best_unseen_items_that_the_model_can_score(name, world):
         best = -np.sort(-own[own > -np.inf])[:10]
         assert len(set(labels[: len(best)])) == len(best) == (labels >= 0).sum()
         np.testing.assert_allclose([own[labels[: len(best)]], listed[: len(best)]], [best, best], atol=1e-4)
-    assert np.isinf(scores[:, BLANK]).all() or name == "random"
+    assert np.isinf(scores[:, BLANK]).all() or name in ("random", "user_mean")
     assert np.isfinite(scores[:, UNRATED]).all() or not MODELS[name].text_spaces(["word2vec"])
 
 
@@ -89,9 +93,7 @@ def test_one_rating_is_enough_even_with_idle_shards(name):
 
 @every_model
 def test_it_can_be_the_nightly_model(name, spark, tmp_path):
-    publish(
-        spark, tmp_path, f"model={name}", 'vectors.spaces=["tfidf"]', "models.space_knn.space=tfidf", "top_k=5", **DEMO
-    )
+    publish(spark, tmp_path, f"model={name}", *ON_TFIDF, "top_k=5", **DEMO)
     lists, predictions = content(tmp_path, "recommendations"), content(tmp_path, "predictions")
     assert len(lists) == len(predictions) == 400 * 5
     assert lists.merge(pd.read_csv(DEMO["ratings"], dtype=str), on=["user_id", "item_id"]).empty
@@ -102,7 +104,7 @@ def test_it_can_be_the_nightly_model(name, spark, tmp_path):
 def on_real_data(spark, data, tmp_path_factory):
     inputs = {"ratings": data / "ml-100k/u.data", "items": data / "ml-100k/plots.csv.gz"}
     chosen = [f"evaluate.models={list(MODELS)}", 'evaluate.metrics=["rmse", "ndcg@10"]', "evaluate.split.kind=per_user"]
-    chosen += ['vectors.spaces=["tfidf"]', "models.space_knn.space=tfidf"]
+    chosen += ON_TFIDF
     out = tmp_path_factory.mktemp("bands")
     return [evaluate(spark, out, *chosen, f"cluster.shards={shards}", **inputs)[0] for shards in (1, 8)]
 

@@ -66,7 +66,7 @@ def test_held_out_ratings_cannot_change_a_model_or_what_a_search_chooses(spark, 
     is_held, seen = np.random.default_rng(0).random(len(RATINGS)) < 0.2, []
     searched = '{model="explicit_als", search={regularisation=[0.01, 8, 1e5]}}'
     others = '"implicit_als", "blend", "svd", "space_knn", "item_knn", "user_knn", "slope_one"'
-    models = f'evaluate.models=[{searched}, {others}]'
+    models = f"evaluate.models=[{searched}, {others}]"
     chosen = (
         models,
         'evaluate.metrics=["mae", "novelty@10"]',

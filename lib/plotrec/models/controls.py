@@ -31,6 +31,20 @@ class Popularity(Control):
         return item_means(prepared)[asked.what]
 
 
+class UserMean(Control):
+    """Predicts the user's plain mean rating for every item, rated or not."""
+
+    needs_explicit = True
+
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
+        yield from ()
+        return feedback.profiles.means()[:, None].astype(np.float32), {"item_vectors": np.ones((1, 1), np.float32)}
+
+    def cover(self, trained: Arrays, spaces: Spaces, size: int) -> Arrays:
+        vectors = np.ones((size, 1), np.float32)
+        return {"vectors": vectors, "basis": np.full(size, MODEL, np.int8), "typical": vectors[0]}
+
+
 class Random(Control):
     """Scores every item, rated or not, from a normal distribution with the ratings' mean and deviation."""
 

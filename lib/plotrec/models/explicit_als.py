@@ -4,13 +4,26 @@ import numpy as np
 from pydantic import Field
 
 from plotrec.models.factors import FactorModel
-from plotrec.models.feedback import Feedback
+from plotrec.models.feedback import Feedback, Scale
 from plotrec.models.model import Fitting
 from plotrec.models.sweep import Entries, Side, alternate
 from plotrec.spark.rounds import Shard
 
-_USER_BIAS, _ITEM_BIAS = 0, 1
-_BIAS_UNIT = 2.0
+USER_BIAS, ITEM_BIAS, BIASES = 0, 1, 2
+"""A vector's first two coordinates, and where its factors start."""
+BIAS_UNIT = 2.0
+
+
+def entries_of(feedback: Feedback) -> Entries:
+    values = feedback.standardised()
+    return Entries(feedback.offsets, feedback.items, np.ones_like(values), values)
+
+
+def in_rating_units(items: np.ndarray, scale: Scale) -> np.ndarray:
+    """Item vectors that predict ratings, from those that predict standardised ones."""
+    vectors = items * np.float32(scale.deviation)
+    vectors[:, ITEM_BIAS] += scale.mean / BIAS_UNIT
+    return vectors
 
 
 class ExplicitAls(FactorModel):
@@ -25,16 +38,17 @@ class ExplicitAls(FactorModel):
     steps: int = Field(4, ge=1)
     """Conjugate-gradient steps in each half of a sweep."""
 
-    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
-        width, values = self.rank + 2, feedback.standardised()
-        users = Side.zeros(self.regularisation + self.regularisation_per_rating * np.diff(feedback.offsets), width)
-        items = Side.random(self.regularisation + self.regularisation_per_rating * feedback.item_counts, width, seed)
+    def sides(self, feedback: Feedback, rank: int, item_ridge: float, seed: int) -> tuple[Side, Side]:
+        """The users and the rated items, before the first sweep."""
+        width, per_rating = BIASES + rank, self.regularisation_per_rating
+        users = Side.zeros(self.regularisation + per_rating * np.diff(feedback.offsets), width)
+        items = Side.random(item_ridge + per_rating * feedback.item_counts, width, seed)
         # A bias is a coordinate that the other side holds constant. A constant above 1 eases the ridge on it.
-        users.hold(_ITEM_BIAS, _BIAS_UNIT)
-        items.hold(_USER_BIAS, _BIAS_UNIT)
-        entries = Entries(feedback.offsets, feedback.items, np.ones_like(values), values)
-        yield from alternate(shard, entries, users, items, 0.0, self.iterations, self.steps)
+        users.hold(ITEM_BIAS, BIAS_UNIT)
+        items.hold(USER_BIAS, BIAS_UNIT)
+        return users, items
 
-        item_vectors = items.vectors[:, :width] * np.float32(feedback.scale.deviation)
-        item_vectors[:, _ITEM_BIAS] += feedback.scale.mean / _BIAS_UNIT
-        return users.vectors[:, :width], {"item_vectors": item_vectors}
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
+        width, (users, items) = BIASES + self.rank, self.sides(feedback, self.rank, self.regularisation, seed)
+        yield from alternate(shard, entries_of(feedback), users, items, 0.0, self.iterations, self.steps)
+        return users.vectors[:, :width], {"item_vectors": in_rating_units(items.vectors[:, :width], feedback.scale)}

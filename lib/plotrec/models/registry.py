@@ -6,11 +6,13 @@ from pydantic import AfterValidator
 
 from plotrec.models.blend.model import Blend
 from plotrec.models.co_ratings import ItemKnn, SlopeOne, UserKnn
-from plotrec.models.controls import Popularity, Random
+from plotrec.models.controls import Popularity, Random, UserMean
 from plotrec.models.explicit_als import ExplicitAls
 from plotrec.models.implicit_als import ImplicitAls
 from plotrec.models.space_knn import SpaceKnn
 from plotrec.models.svd import Svd
+from plotrec.models.teccs import Teccs
+from plotrec.models.teics import Teics
 from plotrec.options import Options
 
 
@@ -19,11 +21,14 @@ class ModelOptions(Options):
     implicit_als: ImplicitAls = ImplicitAls()
     explicit_als: ExplicitAls = ExplicitAls()
     svd: Svd = Svd()
+    teccs: Teccs = Teccs()
+    teics: Teics = Teics()
     space_knn: SpaceKnn = SpaceKnn()
     item_knn: ItemKnn = ItemKnn()
     user_knn: UserKnn = UserKnn()
     slope_one: SlopeOne = SlopeOne()
     popularity: Popularity = Popularity()
+    user_mean: UserMean = UserMean()
     random: Random = Random()
 
 

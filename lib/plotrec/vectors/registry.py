@@ -4,6 +4,7 @@ from pydantic import field_validator
 
 from plotrec.options import Options
 from plotrec.vectors.btm import Btm
+from plotrec.vectors.cnn import Cnn
 from plotrec.vectors.encoder import Encoder
 from plotrec.vectors.hybrid import Hybrid
 from plotrec.vectors.lda import Lda
@@ -13,7 +14,7 @@ from plotrec.vectors.pretrained import Pretrained
 from plotrec.vectors.tfidf import TfIdf, TfIdfWithNgrams
 from plotrec.vectors.word2vec import Word2Vec
 
-TASTE_SPACE, HYBRID_SPACE = "als", "hybrid"
+TASTE_SPACE, HYBRID_SPACE, CNN_SPACE = "als", "hybrid", "cnn"
 
 
 class VectorOptions(Options):
@@ -27,6 +28,7 @@ class VectorOptions(Options):
     lsi: Lsi = Lsi()
     lda: Lda = Lda()
     btm: Btm = Btm()
+    cnn: Cnn = Cnn()
     encoder: Encoder = Encoder()
     hybrid: Hybrid = Hybrid()
 

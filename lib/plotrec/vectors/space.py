@@ -102,6 +102,10 @@ class ItemVectors:
         return cls(content["metric"][0].as_py(), content["items"], content["vectors"], parts)
 
     @classmethod
+    def empty(cls) -> "ItemVectors":
+        return cls("cosine", np.zeros(0, int), np.zeros((0, 1), np.float32))
+
+    @classmethod
     def with_direction(cls, metric: str, items: np.ndarray, vectors: Any) -> "ItemVectors":
         """Only the items whose vector is not zero, since no similarity to that is defined."""
         usable = lengths(vectors) > _SHORTEST
