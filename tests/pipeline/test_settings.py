@@ -68,6 +68,8 @@ def test_credentials_are_not_recorded():
 
 @pytest.mark.parametrize("config", sorted((ROOT / "conf").rglob("*.toml")), ids=lambda path: path.name)
 def test_the_example_configs_load(config):
+    if "plotrec[torch]" in config.read_text():
+        pytest.importorskip("torch")
     assert load_settings(config, {"items.path": "i.csv", "ratings.path": "r.csv"}).out
 
 

@@ -22,6 +22,7 @@ SPACES["paragraph2vec dm"] = SPACES["paragraph2vec"].model_copy(update={"method"
 # The least share of short plots that have the long plot of their film among their ten nearest; 0.5 with no line.
 LEAST = {"word2vec": 0.92, "cbow": 0.9, "pretrained": 0.9, "tfidf": 0.95, "tfidf_ngrams": 0.95, "lsi": 0.83}
 LEAST |= {"paragraph2vec": 0.8, "paragraph2vec dm": 0.55, "lda": 0.38, "btm": 0.7}
+LEAST |= {"cnn": 0.05}  # untrained; chance is under 0.005
 THEMES = np.arange(400) % 4
 every_space = pytest.mark.parametrize("name", SPACES)
 
@@ -42,6 +43,11 @@ class Texts:
 
     def vectors(self, space, shards):
         workspace, corpus = self.corpus(shards)
+        if space.extra:
+            pytest.importorskip(space.extra)
+        for name in space.builds_on:
+            if name not in corpus.fitted:
+                corpus.fitted[name] = SPACES[name].model_copy(update={"dimensions": 100}).fit(workspace, corpus)
         if "path" in type(space).model_fields:
             space = space.model_copy(update={"path": self._word_file()})
         model = space.fit(workspace, corpus)
@@ -91,7 +97,8 @@ def test_planted_themes_are_found_and_only_texts_with_a_known_word_are_placed(th
     nearest = similarities_in(space, np.arange(401))[:, :400].argmax(axis=1)
     # In DM the words around a word already give the theme away, which leaves the text's vector less to learn.
     assert np.mean(THEMES[nearest[:400]] == THEMES) > (0.85 if name == "paragraph2vec dm" else 0.98)
-    assert THEMES[nearest[400]] == 2 or name == "paragraph2vec dm"
+    # One word fills none of the CNN's windows.
+    assert THEMES[nearest[400]] == 2 or name in ("paragraph2vec dm", "cnn")
 
 
 @every_space
@@ -120,7 +127,7 @@ def twins(spark, data, tmp_path_factory):
 @every_space
 def test_a_short_plot_finds_the_long_plot_of_the_same_film_at_1_and_8_shards(twins, name):
     found, rows = [], np.arange(len(twins.ids) // 2)
-    for shards in (1,) if "paragraph2vec" in name else (1, 8):
+    for shards in (1,) if "paragraph2vec" in name or name == "cnn" else (1, 8):
         _, space = twins.vectors(SPACES[name], shards)
         assert len(space.items) == len(twins.ids)
         similarities = similarities_in(space, rows)

@@ -4,10 +4,9 @@ rating = mean + user bias + p . theta(text)
 """
 
 from collections.abc import Generator
-from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from plotrec.kernels.simd import aligned_zeros
 from plotrec.models.explicit_als import BIAS_UNIT, BIASES, ITEM_BIAS, USER_BIAS, entries_of, in_rating_units
@@ -33,11 +32,12 @@ class Teccs(TextFactorModel):
     training_sweeps: int = Field(0, ge=0)
     """For `cnn`: first train the network by this many sweeps of `teics` at its defaults, with no item biases."""
 
-    @model_validator(mode="after")
-    def _has_a_network_to_train(self) -> Self:
-        if self.training_sweeps and self.space != CNN_SPACE:
-            raise ValueError(f"training_sweeps needs the space {CNN_SPACE}, not {self.space}")
-        return self
+    @field_validator("training_sweeps")
+    @classmethod
+    def _has_a_network_to_train(cls, sweeps: int, others: ValidationInfo) -> int:
+        if sweeps and (space := others.data.get("space", CNN_SPACE)) != CNN_SPACE:
+            raise ValueError(f"needs the space {CNN_SPACE}, not {space}")
+        return sweeps
 
     def _features(self, shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
         space = self.text_of(feedback)
