@@ -36,29 +36,30 @@ def perturb(
 
 @kernel
 def count_together(
-    offsets: np.ndarray, places: np.ndarray, items: np.ndarray, ends: np.ndarray, window: int, counts: np.ndarray
-) -> None:
-    """Add 1 - distance / window to counts[i, j] for each j that follows i within the window.
+    offsets: np.ndarray, places: np.ndarray, items: np.ndarray, worths: np.ndarray, ends: np.ndarray, window: int,
+    counts: np.ndarray,
+) -> None:  # fmt: skip
+    """Add both worths times 1 - distance / window to counts[i, j] for each j that follows i within the window.
 
     `items` has users' histories end to end. Item i stands at `places[offsets[i]:offsets[i + 1]]`, and the history that
-    has place p stops before `ends[p]`.
+    has place p stops before `ends[p]`. The diagonal gets half of each squared worth, so counts + counts.T is whole.
     """
-    step = np.float32(1 / window)
     for item in range(len(offsets) - 1):
         row = counts[item]
         for place in places[offsets[item] : offsets[item + 1]]:
-            weight = np.float32(1)
+            weight, step = worths[place], worths[place] / np.float32(window)
+            row[item] += weight * weight / np.float32(2)
             for later in range(np.uint64(place + 1), np.uint64(min(place + window, ends[place]))):
                 weight -= step
-                row[np.uint32(items[later])] += weight
+                row[np.uint32(items[later])] += weight * worths[later]
 
 
 @kernel
 def sum_links(
-    offsets: np.ndarray, items: np.ndarray, link_offsets: np.ndarray, linked: np.ndarray, strengths: np.ndarray,
-    who: np.ndarray, what: np.ndarray,
+    offsets: np.ndarray, items: np.ndarray, worths: np.ndarray, link_offsets: np.ndarray, linked: np.ndarray,
+    strengths: np.ndarray, who: np.ndarray, what: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
-    """For each pair, the summed strength of the links to its item from the user's. Quickest if `who` is sorted.
+    """For each pair, the links to its item from the user's, summed by their worths. Quickest if `who` is sorted.
 
     A user's sums over all items are scaled to length 1. The links are a square sparse matrix, and an item outside it
     is -1.
@@ -67,10 +68,11 @@ def sum_links(
     for at in range(len(who)):
         if at == 0 or who[at] != who[at - 1]:
             sums[:] = 0
-            for item in items[offsets[who[at]] : offsets[who[at] + 1]]:
+            for place in range(offsets[who[at]], offsets[who[at] + 1]):
+                item, worth = items[place], worths[place]
                 if item >= 0:
                     for link in range(np.uint64(link_offsets[item]), np.uint64(link_offsets[item + 1])):
-                        sums[np.uint32(linked[link])] += strengths[link]
+                        sums[np.uint32(linked[link])] += worth * strengths[link]
             squares = np.float32(1e-20)
             for column in range(len(sums)):
                 squares += sums[column] * sums[column]

@@ -48,13 +48,17 @@ class ImplicitAls(FactorModel):
     """Conjugate-gradient steps in each half of a sweep."""
 
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
-        confidence = np.float32(self.confidence) * feedback.liking
-        entries = Entries(feedback.offsets, feedback.items, confidence, confidence)
+        pulls = np.float32(self.confidence) * feedback.liking
+        entries = Entries(feedback.offsets, feedback.items, self.confidences(feedback, pulls), pulls)
         ridge = yield from self._ridge(entries, len(feedback.item_counts))
         users = Side.zeros(np.full(len(feedback.offsets) - 1, ridge), self.rank)
         items = Side.random(np.full(len(feedback.item_counts), ridge), self.rank, seed)
         yield from alternate(shard, entries, users, items, 1.0, self.iterations, self.steps)
         return users.vectors[:, : self.rank], {"item_vectors": items.vectors[:, : self.rank]}
+
+    def confidences(self, feedback: Feedback, pulls: np.ndarray) -> np.ndarray:
+        """For each row. It is pulled towards its pull divided by this."""
+        return pulls
 
     def _ridge(self, entries: Entries, items: int) -> Generator[np.ndarray, np.ndarray, float]:
         """A ridge removes the patterns weaker than itself, so it is set by how strong chance alone would make one."""
@@ -62,3 +66,10 @@ class ImplicitAls(FactorModel):
         by_chance = (energy / users) ** 0.5 + (energy / items) ** 0.5
         strongest = yield from _strongest_pattern(entries, items)
         return self.regularisation * min(by_chance, strongest / 3) or 1.0
+
+
+class GradedAls(ImplicitAls):
+    """Every rating is as sure as any other, and its value is the goal: near 0 for a hated film, 2 for a loved one."""
+
+    def confidences(self, feedback: Feedback, pulls: np.ndarray) -> np.ndarray:
+        return np.where(feedback.setting.explicit & ~np.isnan(feedback.values), np.float32(self.confidence / 2), pulls)

@@ -10,26 +10,25 @@ from pydantic import Field
 from plotrec.arrays import Arrays, offsets_of, owners
 from plotrec.kernels.matrices import leading_axes
 from plotrec.models.bayesian import STRETCHES, sample_factors
-from plotrec.models.blend.timeline import Timeline, chart
+from plotrec.models.blend.timeline import ERAS, Timeline, chart
 from plotrec.models.content import doubt, guess_together, is_described, regress
 from plotrec.models.feedback import Feedback
-from plotrec.models.implicit_als import ImplicitAls
-from plotrec.models.item_ridge import fit_item_ridge
+from plotrec.models.implicit_als import GradedAls
+from plotrec.models.item_ridge import fit_links
 from plotrec.models.model import CONTENT, basis_of
 from plotrec.models.sweep import Entries
 from plotrec.options import Options
 from plotrec.spark.rounds import Shard, share_out
 
-WINDOWS = {"history": 256, "sitting": 16}
 _PATTERNS = 128
 _RATINGS_SWEPT, _SWEEP_RANGE = 150_000_000, (50, 200)
-_RECENT_SHARE = 0.1
+_RECENT_SHARE, _ERA_FLOOR = 0.1, 0.05
 _NEW_UNTIL_RATINGS, _NEW_UNTIL_AGE = 4, 0.05
 _HALF_PRESENT = 0.2
 
 
 class PartOptions(Options):
-    taste: ImplicitAls = ImplicitAls()
+    taste: GradedAls = GradedAls()
     rating_rank: int = Field(30, ge=1, le=512)
     """The number of factors that predict ratings, besides the biases."""
     sweeps: int | None = Field(None, ge=20)
@@ -46,14 +45,17 @@ class UserParts(NamedTuple):
 
     activity: np.ndarray
     """From 0 for a user who has been away, to 1 for one who is likely to be back soon."""
+    eras: np.ndarray
+    """The share of their ratings that fell in each."""
     taste: np.ndarray
     factors: np.ndarray
     mean_factors: np.ndarray
 
     @classmethod
     def of(cls, vectors: np.ndarray, trained: Arrays) -> "UserParts":
-        activity, taste, factors = np.split(vectors, [1, 1 + trained["item_vectors"].shape[1]], axis=1)
-        return cls(activity[:, 0], taste.copy(), factors.copy(), over_stretches(factors) / np.float32(STRETCHES))
+        widths = [1, ERAS, trained["item_vectors"].shape[1]]
+        activity, eras, taste, factors = (part.copy() for part in np.split(vectors, np.cumsum(widths), axis=1))
+        return cls(activity[:, 0], eras, taste, factors, over_stretches(factors) / np.float32(STRETCHES))
 
 
 def over_stretches(factors: np.ndarray) -> np.ndarray:
@@ -75,7 +77,7 @@ def _who_rated_what(feedback: Feedback, seed: int) -> Generator[np.ndarray, np.n
 
 
 def _item_history(feedback: Feedback, timeline: Timeline) -> Generator[np.ndarray, np.ndarray, Arrays]:
-    """For each rated item: its share of the users, overall and lately, and how long ago its ratings came."""
+    """For each rated item: its share of the users, overall, lately and by era, and how long ago its ratings came."""
     count, ages = len(feedback.rated), timeline.ages
     weights = np.exp(-ages / _RECENT_SHARE) / _RECENT_SHARE, ages, ages**8
     recent, age_sums, age_powers = (
@@ -83,7 +85,10 @@ def _item_history(feedback: Feedback, timeline: Timeline) -> Generator[np.ndarra
     ).copy()
     (users,) = yield np.array([np.count_nonzero(feedback.profiles.lengths)])
     is_timed, counts = timeline.now is not None, feedback.item_counts
+    eras, even = (yield timeline.by_era(feedback.items, count)), counts[:, None] / ERAS
+    lift = (eras + 1 + _ERA_FLOOR * even) / (1 + (1 + _ERA_FLOOR) * even) if is_timed else np.ones(eras.shape)
     return {
+        "era_lift": lift.astype(np.float32),
         "popularity": (counts + 1) / users,
         "recent_popularity": ((recent if is_timed else counts) + 1) / users,
         "mean_ages": age_sums / counts,
@@ -115,8 +120,7 @@ def fit_parts(
     timeline = yield from chart(shard, feedback, seed)
     history = yield from _item_history(feedback, timeline)
     taste, trained = yield from options.taste.fit(shard.during(0, 0.2), feedback, seed)
-    windows = {name: window for name, window in WINDOWS.items() if timeline.now is not None or name == "history"}
-    trained |= yield from fit_item_ridge(shard, feedback, timeline.order, options.head, windows)
+    trained |= yield from fit_links(shard, feedback, timeline.order, options.head, timeline.now is not None)
 
     importance = (yield taste.T @ taste).copy()
     job = partial(regress, content, rated, trained["item_vectors"], counts, np.ones(len(rated)), importance)
@@ -152,9 +156,12 @@ def fit_parts(
     # An item stops being new as it gains ratings, or as time passes without them.
     newness = 1 / (1 + counts / _NEW_UNTIL_RATINGS + history["ages"] / _NEW_UNTIL_AGE) * described[rated]
     presence = timeline.presence(feedback.profiles, options.active_days)
-    users = np.column_stack([presence / (presence + _HALF_PRESENT), taste, factors]).astype(np.float32)
+    eras = timeline.by_era(owners(feedback.offsets), len(taste)) / np.maximum(feedback.profiles.lengths, 1)[:, None]
+    users = np.column_stack([presence / (presence + _HALF_PRESENT), eras, taste, factors]).astype(np.float32)
     return users, trained | {
         "basis": basis, "rated": rated, "known": known, "scale": np.array(feedback.scale),
+        "reading": np.array([feedback.setting.explicit, feedback.setting.half_life, feedback.usual_view], float),
+        "era_lift": history["era_lift"],
         "item_factors": item_factors, "guessed_taste": guessed_taste, "guessed_factors": guessed_factors,
         "newness": over_known(newness, 1), "counts": over_known(counts),
         **{name: over_known(np.log(history[name])) for name in ("popularity", "recent_popularity")},

@@ -7,12 +7,12 @@ import numpy as np
 from plotrec.arrays import Arrays, owners
 from plotrec.ingest.events import DAY
 from plotrec.kernels.pairs import pair_dots, sum_links, sums_near_in_time
-from plotrec.models.blend.parts import WINDOWS, UserParts
-from plotrec.models.feedback import Scale
+from plotrec.models.blend.parts import UserParts
+from plotrec.models.feedback import Feedback, Scale, Setting
 from plotrec.models.model import Users
 from plotrec.models.serving import user_means
 
-_FAINT = 0.02
+_FAINT, _FAINT_WALK = 0.02, 0.002
 _SPANS = (0.5, 60, 1800, DAY, 30 * DAY)
 _NEARBY_PRIOR_RATINGS = 3
 
@@ -21,6 +21,8 @@ RANKING = {
     "taste": (1.6, 0.7),
     "history": (0.5, 0.1),
     "sitting": (0.6, 0.0),
+    "walk": (0.1, 0.1),
+    "era": (0.2, -0.2),
     "liked": (0.5, 0.7),
     "popularity": (-0.2, -0.2),
     "recent_popularity": (0.0, 0.6),
@@ -45,9 +47,9 @@ def index(trained: Arrays) -> Arrays:
     return rows | {"taste_gram": taste.T @ taste}
 
 
-def _compressed(scores: np.ndarray) -> np.ndarray:
+def _compressed(scores: np.ndarray, faint: float = _FAINT) -> np.ndarray:
     """For scores that are shares of the length of all of a user's: like a logarithm, but calm around zero."""
-    return np.arcsinh(scores / np.float32(_FAINT))
+    return np.arcsinh(scores / np.float32(faint))
 
 
 def _log_chance_of_liking(ratings: np.ndarray) -> np.ndarray:
@@ -65,14 +67,20 @@ class Signals:
         taste = self.parts.taste.astype(np.float64)
         return (np.sqrt(np.abs((taste @ self._prepared["taste_gram"] * taste).sum(axis=1))) + 1e-12).astype(np.float32)
 
+    @cached_property
+    def _liking(self) -> np.ndarray:
+        (explicit, half_life, usual_view), profiles = self._prepared["reading"], self._users.profiles
+        setting, scale, unused = Setting(0, bool(explicit), {}, half_life), Scale(*self._prepared["scale"]), np.zeros(0)
+        return Feedback(profiles, setting, unused, unused, unused, scale, usual_view).liking.astype(np.float32)
+
     def _from_ratings(self, users: np.ndarray, name: str, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         return pair_dots(users, self._prepared[name], who, self._prepared["rated_row"][what])
 
-    def _linked(self, name: str, who: np.ndarray, what: np.ndarray) -> np.ndarray:
+    def _linked(self, name: str, worths: np.ndarray, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         if name not in self._prepared:
             return np.zeros(len(who), np.float32)
         links, row_of, profiles = self._prepared[name], self._prepared["head_row"], self._users.profiles
-        histories = profiles.offsets, row_of[profiles.items]
+        histories = profiles.offsets, row_of[profiles.items], worths
         return sum_links(*histories, links.indptr, links.indices, links.data, who, row_of[what])
 
     def for_ranking(self, who: np.ndarray, what: np.ndarray) -> np.ndarray:
@@ -80,9 +88,13 @@ class Signals:
         prepared, parts, known = self._prepared, self.parts, self._prepared["known_row"][what]
         new, lengths = prepared["newness"][known], self._taste_lengths[who]
         content = _compressed(pair_dots(parts.taste, prepared["guessed_taste"], who, known) / lengths)
+        lift = self._from_ratings(parts.eras, "era_lift", who, what)
         of_ratings = [
             _compressed(self._from_ratings(parts.taste, "item_vectors", who, what) / lengths),
-            *(_compressed(self._linked(name, who, what)) for name in WINDOWS),
+            _compressed(self._linked("history", self._liking, who, what)),
+            _compressed(self._linked("sitting", np.ones_like(self._liking), who, what)),
+            _compressed(self._linked("walk", self._liking, who, what), _FAINT_WALK),
+            np.log(np.where(lift > 0, lift, 1)),
             _log_chance_of_liking(self._from_ratings(parts.factors, "item_factors", who, what)),
             prepared["popularity"][known],
             prepared["recent_popularity"][known],

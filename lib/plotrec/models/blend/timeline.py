@@ -11,6 +11,7 @@ from plotrec.ingest.events import DAY
 from plotrec.models.feedback import Feedback, Profiles, extremes
 from plotrec.spark.rounds import Shard, gather
 
+ERAS = 16
 _MARKS = 20_000
 
 
@@ -37,6 +38,11 @@ class Timeline:
     """The rows with each user's oldest first, and by chance where times do not say."""
     now: float | None
     """The newest time, if there are different ones."""
+
+    def by_era(self, keys: np.ndarray, count: int) -> np.ndarray:
+        """For each of `count` keys, its rows in each era. Eras have equally many ratings."""
+        eras = np.minimum(self.ages * ERAS, ERAS - 1).astype(np.int64)
+        return np.bincount(keys.astype(np.int64) * ERAS + eras, minlength=count * ERAS).reshape(count, ERAS)
 
     def presence(self, profiles: Profiles, days: float) -> np.ndarray:
         """For each user, the days on which they rated something, each counting less the longer ago it is."""
