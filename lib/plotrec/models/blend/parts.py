@@ -24,7 +24,8 @@ _PATTERNS = 128
 _RATINGS_SWEPT, _SWEEP_RANGE = 150_000_000, (50, 200)
 _RECENT_SHARE, _ERA_FLOOR = 0.1, 0.05
 _NEW_UNTIL_RATINGS, _NEW_UNTIL_AGE = 4, 0.05
-_HALF_PRESENT = 0.2
+_YOUNGEST, _YOUNG_UNTIL_AGE = 0.003, 0.2
+_HALF_PRESENT = 0.15
 
 
 class PartOptions(Options):
@@ -35,7 +36,7 @@ class PartOptions(Options):
     """Of the sampler that predicts ratings. Unset: 200, and down to 50 for many ratings."""
     head: int = Field(4096, ge=1, le=16_384)
     """The item-to-item regressions cover this many of the most rated items. A task holds a few squares of it."""
-    active_days: float = Field(15, gt=0)
+    active_days: float = Field(7, gt=0)
     """A user who was active within about this many days is ranked for what comes next, and one who has been away for
     longer, for what their history lacks."""
 
@@ -155,14 +156,16 @@ def fit_parts(
 
     # An item stops being new as it gains ratings, or as time passes without them.
     newness = 1 / (1 + counts / _NEW_UNTIL_RATINGS + history["ages"] / _NEW_UNTIL_AGE) * described[rated]
+    youth = np.maximum(np.log(_YOUNG_UNTIL_AGE / (history["ages"] + _YOUNGEST)), 0) * (timeline.now is not None)
     presence = timeline.presence(feedback.profiles, options.active_days)
     eras = timeline.by_era(owners(feedback.offsets), len(taste)) / np.maximum(feedback.profiles.lengths, 1)[:, None]
-    users = np.column_stack([presence / (presence + _HALF_PRESENT), eras, taste, factors]).astype(np.float32)
+    activity = presence**2 / (presence**2 + _HALF_PRESENT**2)  # steep: half way, a list serves neither end well
+    users = np.column_stack([activity, eras, taste, factors]).astype(np.float32)
     return users, trained | {
         "basis": basis, "rated": rated, "known": known, "scale": np.array(feedback.scale),
         "reading": np.array([feedback.setting.explicit, feedback.setting.half_life, feedback.usual_view], float),
         "era_lift": history["era_lift"],
         "item_factors": item_factors, "guessed_taste": guessed_taste, "guessed_factors": guessed_factors,
-        "newness": over_known(newness, 1), "counts": over_known(counts),
+        "newness": over_known(newness, 1), "youth": over_known(youth), "counts": over_known(counts),
         **{name: over_known(np.log(history[name])) for name in ("popularity", "recent_popularity")},
     }  # fmt: skip

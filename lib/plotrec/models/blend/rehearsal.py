@@ -82,9 +82,10 @@ def _rating_weights(prepared: Arrays, users: Users, feedback: Feedback, held: np
     when = np.full(len(who), np.nan) if profiles.times is None else profiles.times[held].astype(float)
     signals, values = Signals(prepared, users).for_rating(who, what, when), feedback.standardised()[held]
 
-    # All ratings of a new item share its guess's error, so a hundred of them are not a hundred lessons.
-    is_new = prepared["rated_row"][what] < 0
-    worths = np.where(is_new, np.minimum(1, _RATINGS_AN_ITEM / counts[feedback.items[held]]), 1)
+    # All ratings of a new item share its guess's error, so a hundred of them are not a hundred lessons. The discount
+    # is the same for every item: the much rated are also the better liked, and would otherwise be guessed too low.
+    is_new, new_counts = prepared["rated_row"][what] < 0, counts[prepared["rated_row"][feedback.rated] < 0]
+    worths = np.where(is_new, np.minimum(new_counts, _RATINGS_AN_ITEM).sum() / max(new_counts.sum(), 1), 1)
     weights = np.tile(_first_rating_weights(), (2, 1))
     for row, used in enumerate((slice(len(RATING)), slice(None))):
         weights[row, used] = yield from fit_ridge(signals[used], values, worths, weights[row, used], _RATING_RIDGE)

@@ -26,6 +26,7 @@ RANKING = {
     "liked": (0.5, 0.7),
     "popularity": (-0.2, -0.2),
     "recent_popularity": (0.0, 0.6),
+    "youth": (0.5, 0.0),
     "content": (0.1, 0.1),
     "new_taste": (2.0, 1.2),
     "new_liked": (0.5, 0.7),
@@ -33,7 +34,7 @@ RANKING = {
     "half_new": (0.0, 0.0),
 }
 RATING: dict[str, float] = {"model": 1, "content": 0, "user_mean": 0, "constant": 0}
-RATING |= {"new_model": 0.2, "new_content": 0.5, "new_user_mean": 0.5, "new_constant": 0, "new_appeal": 0}
+RATING |= {"new_model": 0, "new_content": 0.6, "new_user_mean": 0.4, "new_constant": 0.1, "new_appeal": 0}
 TIME_SIGNALS = 2 * 2 * len(_SPANS)
 
 
@@ -98,6 +99,7 @@ class Signals:
             _log_chance_of_liking(self._from_ratings(parts.factors, "item_factors", who, what)),
             prepared["popularity"][known],
             prepared["recent_popularity"][known],
+            prepared["youth"][known],
             content,
         ]
         liked = _log_chance_of_liking(pair_dots(parts.mean_factors, prepared["guessed_factors"], who, known))
