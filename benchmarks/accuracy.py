@@ -98,7 +98,8 @@ class Split:
             return judge.ndcg(train, test, judge.read_table(out / "recommendations"), LIKED)
 
     def _grid(self, peer: str, train: pd.DataFrame, test: pd.DataFrame) -> Iterator[float]:
-        rankers, candidates = Rankers(train, self.films), test.item_id if self.protocol == "cold" else None
+        films = self.films.merge(pd.concat(self.parts)[["item_id"]].drop_duplicates(), how="outer")  # some have no plot
+        rankers, candidates = Rankers(train, films), test.item_id if self.protocol == "cold" else None
         for scores in RANKERS[peer](rankers):
             yield yardstick(self.data).ndcg(train, test, rankers.lists(scores, candidates), LIKED)
 

@@ -18,19 +18,19 @@ _NEARBY_PRIOR_RATINGS = 3
 
 # Each signal with its weights before anything is learnt: for what a history lacks, and for what comes next.
 RANKING = {
-    "taste": (1.6, 0.7),
-    "history": (0.5, 0.1),
-    "sitting": (0.6, 0.0),
-    "walk": (0.1, 0.1),
-    "era": (0.2, -0.2),
-    "liked": (0.5, 0.7),
-    "popularity": (-0.2, -0.2),
-    "recent_popularity": (0.0, 0.6),
-    "youth": (0.5, 0.0),
-    "content": (0.1, 0.1),
-    "new_taste": (2.0, 1.2),
-    "new_liked": (0.5, 0.7),
-    "new": (1.0, -0.5),
+    "taste": (1.1, 0.7),
+    "history": (0.35, 0.1),
+    "sitting": (0.8, 0.0),
+    "walk": (0.2, 0.0),
+    "era": (0.2, -0.3),
+    "liked": (0.5, 0.8),
+    "popularity": (-0.1, -0.4),
+    "recent_popularity": (0.0, 0.8),
+    "youth": (1.0, 0.2),
+    "content": (0.15, 0.1),
+    "new_taste": (2.2, 1.0),
+    "new_liked": (0.4, 0.7),
+    "new": (0.8, -0.8),
     "half_new": (0.0, 0.0),
 }
 RATING: dict[str, float] = {"model": 1, "content": 0, "user_mean": 0, "constant": 0}
