@@ -6,7 +6,7 @@ import os
 import runpy
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice, product
 from pathlib import Path
@@ -17,15 +17,17 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 import accuracy_peers as peers
-from accuracy_peers import KEYS, LIKED, Rankers
+from accuracy_direct import Direct, embedded
+from accuracy_peers import LIKED, Rankers
+from plotrec.models.feedback import Spaces
 from plotrec.pipeline.job import run_job
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.settings import Settings, load_settings
 from plotrec.pipeline.summary import new_run_id
 from plotrec.progress import Progress
 from plotrec.spark.session import start_session
 
 RATINGS = {"ml-100k": "u.data", "ml-1m": "ratings.dat"}
-RMSE, NDCG, OURS = "RMSE", "NDCG@10", "plotrec"
+RMSE, NDCG, OURS, DIRECT = "RMSE", "NDCG@10", "plotrec", "in process"
 RATERS = {"user mean": peers.user_mean, "Surprise SVD": peers.surprise_svd, "myFM": peers.my_fm}
 RANKERS = {
     "popularity": Rankers.popularity,
@@ -42,8 +44,9 @@ PEERS = {
     ("mixed", NDCG): ["popularity", "implicit ALS", "EASE"],
     ("time", NDCG): ["popularity", "recent popularity", "implicit ALS"],
 }
-# What plotrec is given less of: the columns of the items file, if any, and whether the asked pairs have times.
+# Runs in this process: the columns of the items file, if any, and whether the asked pairs have times.
 VARIANTS = {
+    DIRECT: ("all", True),
     "untimed": ("all", False),
     "plot only": ("plot", True),
     "plot only, untimed": ("plot", False),
@@ -62,46 +65,77 @@ def session(scratch: Path) -> SparkSession:
     return start_session({}, None, scratch / "spark.log")
 
 
+@cache
+def ratings_of(data: Path, name: str) -> pd.DataFrame:
+    return yardstick(data).read_ratings(data / name / RATINGS[name])
+
+
+@cache
+def films_of(data: Path, name: str) -> pd.DataFrame:
+    return pd.read_csv(data / name / "plots.csv.gz", dtype=str)
+
+
+def default_settings(folder: str, inputs: dict[str, pd.DataFrame]) -> Settings:
+    paths = {f"{name}.path": f"{folder}/{name}.csv" for name in inputs}
+    for path, table in zip(paths.values(), inputs.values(), strict=True):
+        table.to_csv(path, index=False)
+    return load_settings(None, paths | {"out": f"{folder}/out"}, ())
+
+
+@cache
+def content_of(data: Path, name: str, content: str | None, scratch: Path) -> tuple[pd.Index, Spaces]:
+    """No rating goes into a space: the ratings only add the ids of films that have no plot."""
+    ratings, films = ratings_of(data, name).drop_duplicates("item_id"), films_of(data, name)
+    if content is None:
+        return pd.Index(ratings.item_id).sort_values(), {}
+    items = films if content == "all" else films[["item_id", "plot"]].assign(title="")
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        return embedded(session(scratch), default_settings(folder, {"items": items, "ratings": ratings}))
+
+
 @dataclass(frozen=True)
 class Split:
     data: Path
     name: str
     protocol: str
     salt: str
+    _trained: dict[str | None, Direct] = field(default_factory=dict)
 
     @cached_property
     def parts(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        ratings = yardstick(self.data).read_ratings(self.data / self.name / RATINGS[self.name])
-        return yardstick(self.data).split(self.protocol, ratings, self.salt)
+        return yardstick(self.data).split(self.protocol, ratings_of(self.data, self.name), self.salt)
 
-    @cached_property
-    def films(self) -> pd.DataFrame:
-        return pd.read_csv(self.data / self.name / "plots.csv.gz", dtype=str)
+    @property
+    def candidates(self) -> pd.Series | None:
+        return self.parts[1].item_id.drop_duplicates() if self.protocol == "cold" else None
 
-    def ours(self, metric: str, scratch: Path, content: str | None = "all", is_timed: bool = True) -> float:
-        """Through the nightly job. The pairs reveal the test rows, so a run that is scored on lists never has them."""
-        (train, test), inputs = self.parts, {}
-        if content:
-            inputs["items"] = self.films if content == "all" else self.films[["item_id", "plot"]].assign(title="")
+    def through_job(self, metric: str, scratch: Path) -> float:
+        """The pairs reveal the test rows, so a run that is scored on its lists never has them."""
+        (train, test), judge = self.parts, yardstick(self.data)
+        inputs = {"items": films_of(self.data, self.name), "ratings": train}
         if metric == RMSE:
-            inputs["pairs"] = test[[*KEYS, "timestamp"] if is_timed else KEYS]
-        elif self.protocol == "cold":
-            inputs["candidates"] = test[["item_id"]].drop_duplicates()
+            inputs["pairs"] = test.drop(columns="rating")
+        elif self.candidates is not None:
+            inputs["candidates"] = self.candidates.to_frame()
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            flags = {"out": f"{folder}/out"}
-            for name, table in (inputs | {"ratings": train}).items():
-                table.to_csv(flags.setdefault(f"{name}.path", f"{folder}/{name}.csv"), index=False)
-            run_job(session(scratch), load_settings(None, flags, ()), new_run_id(), Progress())
-            judge, out = yardstick(self.data), Path(flags["out"])
+            run_job(session(scratch), default_settings(folder, inputs), new_run_id(), Progress())
             if metric == RMSE:
-                return judge.rmse(test, judge.read_table(out / "predictions"))
-            return judge.ndcg(train, test, judge.read_table(out / "recommendations"), LIKED)
+                return judge.rmse(test, judge.read_table(Path(folder, "out/predictions")))
+            return judge.ndcg(train, test, judge.read_table(Path(folder, "out/recommendations")), LIKED)
+
+    def in_process(self, metric: str, scratch: Path, content: str | None, is_timed: bool) -> float:
+        (train, test), judge = self.parts, yardstick(self.data)
+        if content not in self._trained:
+            self._trained[content] = Direct(train, *content_of(self.data, self.name, content, scratch), self.candidates)
+        if metric == RMSE:
+            return judge.rmse(test, test.assign(prediction=self._trained[content].predictions(test, is_timed)))
+        return judge.ndcg(train, test, self._trained[content].lists(), LIKED)
 
     def _grid(self, peer: str, train: pd.DataFrame, test: pd.DataFrame) -> Iterator[float]:
-        films = self.films.merge(pd.concat(self.parts)[["item_id"]].drop_duplicates(), how="outer")  # some have no plot
-        rankers, candidates = Rankers(train, films), test.item_id if self.protocol == "cold" else None
+        rated = ratings_of(self.data, self.name)[["item_id"]].drop_duplicates()
+        rankers = Rankers(train, films_of(self.data, self.name).merge(rated, how="outer"))  # some have no plot
         for scores in RANKERS[peer](rankers):
-            yield yardstick(self.data).ndcg(train, test, rankers.lists(scores, candidates), LIKED)
+            yield yardstick(self.data).ndcg(train, test, rankers.lists(scores, self.candidates), LIKED)
 
     def theirs(self, peer: str) -> float:
         """A ranker gets its best setting on the test part, except by time, where it is tuned on the training part."""
@@ -115,7 +149,7 @@ class Split:
 
 
 def wanted(data: Path, salts: list[str], sides: list[str]) -> Iterator[tuple[Split, str, str]]:
-    """Each figure to measure. The time split has no salt, and the variants run for the default salt only."""
+    """Each figure to measure. The time split has no salt, and the job and variants run for the default salt only."""
     for salt, name, protocol in product(salts, RATINGS, ("warm", "cold", "mixed", "time")):
         if (protocol in ("mixed", "time") and name != "ml-1m") or (protocol == "time" and salt):
             continue
@@ -124,11 +158,13 @@ def wanted(data: Path, salts: list[str], sides: list[str]) -> Iterator[tuple[Spl
             variants = [
                 variant
                 for variant, (content, is_timed) in VARIANTS.items()
-                if not salt and protocol in ("warm", "cold") and (is_timed or metric == RMSE)
-                and not (protocol == "warm" and content == "plot" and not is_timed)
-                and not (protocol == "cold" and content is None and metric == NDCG)  # nothing could be listed
-            ]  # fmt: skip
-            models = {OURS: [OURS], "peers": PEERS[protocol, metric], "variants": variants}
+                if (is_timed or metric == RMSE) and (content or (protocol, metric) != ("cold", NDCG))
+            ]
+            models = {
+                "job": [] if salt else [OURS],
+                "direct": variants if not salt and protocol in ("warm", "cold") else [DIRECT],
+                "peers": PEERS[protocol, metric],
+            }
             yield from ((split, metric, model) for side in sides for model in models[side])
 
 
@@ -137,7 +173,9 @@ def tables(figures: pd.DataFrame) -> Iterator[str]:
         ["metric", "protocol", "data", "salt"], ascending=[False, False, True, True]
     )
     yield "| Split | plotrec | Peers | Margin over the best peer, by salt |\n|---|--:|---|---|"
-    for row, own in figures[~figures.model.isin(list(VARIANTS))].groupby("row", sort=False):
+    for row, own in figures.groupby("row", sort=False):
+        direct = own[own.model == DIRECT].assign(model=OURS)  # stands in where the job has not run
+        own = pd.concat([own[~own.model.isin(list(VARIANTS))], direct]).drop_duplicates(["salt", "model"])
         by_salt = own.pivot(index="salt", columns="model", values="value").dropna()
         if OURS in by_salt and len(by_salt.columns) > 1 and len(by_salt):
             ours, theirs = by_salt[OURS], by_salt.drop(columns=OURS)
@@ -153,11 +191,12 @@ def tables(figures: pd.DataFrame) -> Iterator[str]:
 
 
 def main() -> None:
-    sides = [OURS, "peers", "variants"]
+    sides = ["job", "direct", "peers"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="gains a JSON line for each figure; those in it are not run again")
     parser.add_argument("--salts", nargs="*", default=["", "a", "b", "c"], help="each gives another split")
     parser.add_argument("--only", nargs="+", choices=sides, default=sides)
+    parser.add_argument("--without", nargs="+", choices=[*RATERS, *RANKERS], default=[], help="peers to leave out")
     parser.add_argument("--data", type=Path, default=os.environ.get("PLOTREC_DATA", "."))
     arguments = parser.parse_args()
     if not (arguments.data / "ml-1m").exists():
@@ -169,10 +208,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, arguments.results.open("a") as results:
         for split, metric, model in wanted(arguments.data.resolve(), arguments.salts, arguments.only):
             key = {"data": split.name, "protocol": split.protocol, "salt": split.salt, "metric": metric, "model": model}
-            if not any(key.items() <= figure.items() for figure in measured()):
-                is_ours = model == OURS or model in VARIANTS
-                value = split.ours(metric, Path(scratch), *VARIANTS.get(model, ())) if is_ours else split.theirs(model)
-                print(json.dumps(key | {"value": value}), file=results, flush=True)
+            if model in arguments.without or any(key.items() <= figure.items() for figure in measured()):
+                continue
+            if model in VARIANTS:
+                value = split.in_process(metric, Path(scratch), *VARIANTS[model])
+            else:
+                value = split.through_job(metric, Path(scratch)) if model == OURS else split.theirs(model)
+            print(json.dumps(key | {"value": value}), file=results, flush=True)
     if figures := measured():
         print(*tables(pd.DataFrame(figures)), sep="\n")
 

@@ -43,6 +43,12 @@ def my_fm(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     return np.clip(model.predict(encoder.transform(test[KEYS])), train.rating.min(), train.rating.max())
 
 
+def as_lists(users: pd.Index, items: pd.Index, best: np.ndarray) -> pd.DataFrame:
+    """`best` has a row of item numbers for each user, padded with -1."""
+    rows, places = np.nonzero(best >= 0)
+    return pd.DataFrame({"user_id": users[rows], "item_id": items[best[rows, places]], "rank": places + 1})
+
+
 class Rankers:
     """Each ranker yields a users x items matrix of scores for every setting in its grid."""
 
@@ -69,8 +75,7 @@ class Rankers:
             scores[:, ~self._items.isin(candidates)] = -np.inf
         best = np.argpartition(-scores, TOP, axis=1)[:, :TOP]
         best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, axis=1)), axis=1)
-        ranks = np.tile(np.arange(1, TOP + 1), len(best))
-        return pd.DataFrame({"user_id": self._users.repeat(TOP), "item_id": self._items[best.ravel()], "rank": ranks})
+        return as_lists(self._users, self._items, best)
 
     def popularity(self) -> Iterator[np.ndarray]:
         yield np.asarray(self._inputs[0].sum(axis=0))
