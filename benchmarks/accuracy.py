@@ -149,7 +149,7 @@ class Split:
 
 
 def wanted(data: Path, salts: list[str], sides: list[str]) -> Iterator[tuple[Split, str, str]]:
-    """Each figure to measure. The time split has no salt, and the job and variants run for the default salt only."""
+    """Each figure to measure. The time split has no salt, and the variants run for the default salt only."""
     for salt, name, protocol in product(salts, RATINGS, ("warm", "cold", "mixed", "time")):
         if (protocol in ("mixed", "time") and name != "ml-1m") or (protocol == "time" and salt):
             continue
@@ -161,7 +161,7 @@ def wanted(data: Path, salts: list[str], sides: list[str]) -> Iterator[tuple[Spl
                 if (is_timed or metric == RMSE) and (content or (protocol, metric) != ("cold", NDCG))
             ]
             models = {
-                "job": [] if salt else [OURS],
+                "job": [OURS],
                 "direct": variants if not salt and protocol in ("warm", "cold") else [DIRECT],
                 "peers": PEERS[protocol, metric],
             }
