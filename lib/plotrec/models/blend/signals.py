@@ -7,31 +7,34 @@ import numpy as np
 from plotrec.arrays import Arrays, owners
 from plotrec.ingest.events import DAY
 from plotrec.kernels.pairs import pair_dots, sum_links, sums_near_in_time
-from plotrec.models.blend.parts import WINDOWS, UserParts
-from plotrec.models.feedback import Scale
+from plotrec.models.blend.parts import UserParts
+from plotrec.models.feedback import Feedback, Scale, Setting
 from plotrec.models.model import Users
 from plotrec.models.serving import user_means
 
-_FAINT = 0.02
+_FAINT, _FAINT_WALK = 0.02, 0.002
 _SPANS = (0.5, 60, 1800, DAY, 30 * DAY)
 _NEARBY_PRIOR_RATINGS = 3
 
 # Each signal with its weights before anything is learnt: for what a history lacks, and for what comes next.
 RANKING = {
-    "taste": (1.6, 0.7),
-    "history": (0.5, 0.1),
-    "sitting": (0.6, 0.0),
-    "liked": (0.5, 0.7),
-    "popularity": (-0.2, -0.2),
-    "recent_popularity": (0.0, 0.6),
-    "content": (0.1, 0.1),
-    "new_taste": (2.0, 1.2),
-    "new_liked": (0.5, 0.7),
-    "new": (1.0, -0.5),
+    "taste": (1.1, 0.7),
+    "history": (0.35, 0.1),
+    "sitting": (0.8, 0.0),
+    "walk": (0.2, 0.0),
+    "era": (0.2, -0.3),
+    "liked": (0.5, 0.8),
+    "popularity": (-0.1, -0.4),
+    "recent_popularity": (0.0, 0.8),
+    "youth": (1.0, 0.2),
+    "content": (0.15, 0.1),
+    "new_taste": (2.2, 1.0),
+    "new_liked": (0.4, 0.7),
+    "new": (0.8, -0.8),
     "half_new": (0.0, 0.0),
 }
 RATING: dict[str, float] = {"model": 1, "content": 0, "user_mean": 0, "constant": 0}
-RATING |= {"new_model": 0.2, "new_content": 0.5, "new_user_mean": 0.5, "new_constant": 0, "new_appeal": 0}
+RATING |= {"new_model": 0, "new_content": 0.6, "new_user_mean": 0.4, "new_constant": 0.1, "new_appeal": 0}
 TIME_SIGNALS = 2 * 2 * len(_SPANS)
 
 
@@ -45,9 +48,9 @@ def index(trained: Arrays) -> Arrays:
     return rows | {"taste_gram": taste.T @ taste}
 
 
-def _compressed(scores: np.ndarray) -> np.ndarray:
+def _compressed(scores: np.ndarray, faint: float = _FAINT) -> np.ndarray:
     """For scores that are shares of the length of all of a user's: like a logarithm, but calm around zero."""
-    return np.arcsinh(scores / np.float32(_FAINT))
+    return np.arcsinh(scores / np.float32(faint))
 
 
 def _log_chance_of_liking(ratings: np.ndarray) -> np.ndarray:
@@ -65,14 +68,20 @@ class Signals:
         taste = self.parts.taste.astype(np.float64)
         return (np.sqrt(np.abs((taste @ self._prepared["taste_gram"] * taste).sum(axis=1))) + 1e-12).astype(np.float32)
 
+    @cached_property
+    def _liking(self) -> np.ndarray:
+        (explicit, half_life, usual_view), profiles = self._prepared["reading"], self._users.profiles
+        setting, scale, unused = Setting(0, bool(explicit), {}, half_life), Scale(*self._prepared["scale"]), np.zeros(0)
+        return Feedback(profiles, setting, unused, unused, unused, scale, usual_view).liking.astype(np.float32)
+
     def _from_ratings(self, users: np.ndarray, name: str, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         return pair_dots(users, self._prepared[name], who, self._prepared["rated_row"][what])
 
-    def _linked(self, name: str, who: np.ndarray, what: np.ndarray) -> np.ndarray:
+    def _linked(self, name: str, worths: np.ndarray, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         if name not in self._prepared:
             return np.zeros(len(who), np.float32)
         links, row_of, profiles = self._prepared[name], self._prepared["head_row"], self._users.profiles
-        histories = profiles.offsets, row_of[profiles.items]
+        histories = profiles.offsets, row_of[profiles.items], worths
         return sum_links(*histories, links.indptr, links.indices, links.data, who, row_of[what])
 
     def for_ranking(self, who: np.ndarray, what: np.ndarray) -> np.ndarray:
@@ -80,12 +89,17 @@ class Signals:
         prepared, parts, known = self._prepared, self.parts, self._prepared["known_row"][what]
         new, lengths = prepared["newness"][known], self._taste_lengths[who]
         content = _compressed(pair_dots(parts.taste, prepared["guessed_taste"], who, known) / lengths)
+        lift = self._from_ratings(parts.eras, "era_lift", who, what)
         of_ratings = [
             _compressed(self._from_ratings(parts.taste, "item_vectors", who, what) / lengths),
-            *(_compressed(self._linked(name, who, what)) for name in WINDOWS),
+            _compressed(self._linked("history", self._liking, who, what)),
+            _compressed(self._linked("sitting", np.ones_like(self._liking), who, what)),
+            _compressed(self._linked("walk", self._liking, who, what), _FAINT_WALK),
+            np.log(np.where(lift > 0, lift, 1)),
             _log_chance_of_liking(self._from_ratings(parts.factors, "item_factors", who, what)),
             prepared["popularity"][known],
             prepared["recent_popularity"][known],
+            prepared["youth"][known],
             content,
         ]
         liked = _log_chance_of_liking(pair_dots(parts.mean_factors, prepared["guessed_factors"], who, known))
