@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from myfm import MyFMRegressor
-from myfm.utils.encoders import CategoryValueToSparseEncoder, DataFrameEncoder
 
+from accuracy_peers import my_fm
 from harness import Comparison, timed
 from material import Material
 from plotrec.ingest.inputs import open_inputs, read_inputs
@@ -43,11 +42,7 @@ def blend(material: Material) -> Iterator[Comparison]:
     ratings = pd.read_csv(material.data / "ml-1m/ratings.dat", sep="::", names=names, engine="python")
     ratings = ratings.sample(frac=material.fraction, random_state=0)
     (ours,) = _seconds(material, ratings, material.data / "ml-1m/plots.csv.gz", ["blend"])
-    encoder = DataFrameEncoder()
-    for name in names[:2]:
-        encoder.add_column(name, CategoryValueToSparseEncoder(ratings[name]))
-    rows, groups = encoder.encode_df(ratings), encoder.encoder_shapes
-    peer = timed(lambda: MyFMRegressor(rank=16).fit(rows, ratings.rating, n_iter=200, group_shapes=groups))
+    peer = timed(lambda: my_fm(ratings, ratings[:1]))
     yield Comparison("`blend`, ML-1M with plots", ours, "myFM", peer.seconds, "see [accuracy](accuracy.md)")
 
 
