@@ -31,3 +31,13 @@ def test_pruning_keeps_a_match_that_only_the_last_dimension_shows():
     ranking = top_k(Dot(), rows, nothing, lambda: {"rows": candidates, "labels": np.arange(3000)}, 5, 512)
     assert (ranking.labels[:, 0] == 2999).all()
     assert_exact_lists(rows.astype(float) @ candidates.T, *ranking)
+
+
+def test_extreme_values_rank_as_numpy_ranks_them():
+    """Rows of equal size make the largest sums of bytes; a few huge dimensions round all others to nothing."""
+    rng = np.random.default_rng(0)
+    signs, noise = np.where(rng.random((700, 301)) < 0.9, 1, -1), rng.integers(-9, 10, (700, 301))
+    for rows in (signs, noise, noise + 1000 * (np.arange(301) < 2)):
+        candidates, nothing = {"rows": rows.astype(np.float32), "labels": np.arange(700)}, Barred(np.zeros(101), [])
+        ranking = top_k(Dot(), candidates["rows"][:100], nothing, candidates.copy, 20, 512)
+        assert np.array_equal(ranking.labels, np.argsort(-rows[:100] @ rows.T, axis=1, kind="stable")[:, :20])

@@ -9,15 +9,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import llvmlite.binding
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import models, overload, register_model
 
-LANES = 16 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 8
+_TARGET = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
+FEATURES = {feature[1:] for feature in _TARGET.split(",") if feature.startswith("+")}
+"""What numba compiles for."""
+LANES = 16 if "avx512f" in FEATURES else 8
 # The widest register, so that machines of one cluster agree on the shape of what they exchange.
 ROW_MULTIPLE = 16
 
@@ -34,7 +36,7 @@ class _VectorType(types.Type):
         super().__init__(name=f"float32x{LANES}")
 
 
-_vector = _VectorType()
+VECTOR = _VectorType()
 register_model(_VectorType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _REGISTER))
 
 
@@ -50,7 +52,7 @@ def aligned_zeros(rows: int, width: int) -> np.ndarray:
     return buffer[start : start + size].reshape(rows, padded(width))
 
 
-def _call(builder: Any, name: str, result: Any, arguments: list[Any], **flags: Any) -> Any:
+def call(builder: Any, name: str, result: Any, arguments: list[Any], **flags: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, **flags)
 
@@ -69,7 +71,7 @@ def load(_: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return (_vector(array, types.intp), generate) if _is_flat_float32(array) else None
+    return (VECTOR(array, types.intp), generate) if _is_flat_float32(array) else None
 
 
 @intrinsic
@@ -77,14 +79,14 @@ def store(_: Any, array: Any, position: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
-    return (types.void(array, types.intp, _vector), generate) if _is_flat_float32(array) else None
+    return (types.void(array, types.intp, VECTOR), generate) if _is_flat_float32(array) else None
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(3), _INT(1)])
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(3), _INT(1)])
 
     return (types.void(array, types.intp), generate) if _is_flat_float32(array) else None
 
@@ -97,7 +99,7 @@ def _repeat(builder: Any, value: Any) -> Any:
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     """The value in every lane."""
-    return _vector(types.float32), lambda context, builder, signature, arguments: _repeat(builder, arguments[0])
+    return VECTOR(types.float32), lambda context, builder, signature, arguments: _repeat(builder, arguments[0])
 
 
 @intrinsic
@@ -108,7 +110,7 @@ def load_splat(_: Any, array: Any, position: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), _FLOAT.as_pointer())
         return _repeat(builder, builder.load(address))
 
-    return (_vector(array, types.intp), generate) if _is_flat_float32(array) else None
+    return (VECTOR(array, types.intp), generate) if _is_flat_float32(array) else None
 
 
 @intrinsic
@@ -116,9 +118,9 @@ def fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
     """left * right + addend."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _REGISTER, list(arguments))
+        return call(builder, f"llvm.fmuladd.v{LANES}f32", _REGISTER, list(arguments))
 
-    return _vector(_vector, _vector, _vector), generate
+    return VECTOR(VECTOR, VECTOR, VECTOR), generate
 
 
 @intrinsic
@@ -127,9 +129,9 @@ def total(_: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
-        return _call(builder, name, _FLOAT, [_FLOAT(-0.0), arguments[0]], fastmath=("reassoc",))
+        return call(builder, name, _FLOAT, [_FLOAT(-0.0), arguments[0]], fastmath=("reassoc",))
 
-    return types.float32(_vector), generate
+    return types.float32(VECTOR), generate
 
 
 @intrinsic
@@ -143,7 +145,7 @@ def running_total(_: Any, value: Any) -> Any:
             summed = builder.fadd(summed, builder.shuffle_vector(_REGISTER(None), summed, picks))
         return summed
 
-    return _vector(_vector), generate
+    return VECTOR(VECTOR), generate
 
 
 @intrinsic
@@ -153,7 +155,7 @@ def last_lane(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _repeat(builder, builder.extract_element(arguments[0], _INT(LANES - 1)))
 
-    return _vector(_vector), generate
+    return VECTOR(VECTOR), generate
 
 
 @intrinsic
@@ -164,7 +166,7 @@ def at_least(_: Any, left: Any, right: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">=", *arguments), ir.IntType(LANES))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(_vector, _vector), generate
+    return types.int64(VECTOR, VECTOR), generate
 
 
 @intrinsic
@@ -172,7 +174,7 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
 
-    return _vector(_vector, _vector), generate
+    return VECTOR(VECTOR, VECTOR), generate
 
 
 def _define_operator(operation: Callable[[Any, Any], Any], instruction: str) -> None:
@@ -181,11 +183,11 @@ def _define_operator(operation: Callable[[Any, Any], Any], instruction: str) -> 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(*arguments)
 
-        return _vector(_vector, _vector), generate
+        return VECTOR(VECTOR, VECTOR), generate
 
     @overload(operation, strict=False)
     def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if left == right == _vector else None
+        return (lambda left, right: apply(left, right)) if left == right == VECTOR else None
 
 
 _define_operator(operator.add, "fadd")

@@ -28,8 +28,9 @@ def _build_and_publish(stages: Stages, output: Output) -> None:
     with stages.summary.timed("publish", stages.workspace.progress) as stage:
         stages.store_items()
         output.claim()
-        settings, counts = stages.settings.for_the_record(), stages.summary.counts
-        stage.rows = output.publish(stages.draft.complete(settings, stages.inputs.fingerprints, dict(counts)))
+        settings, summary = stages.settings.for_the_record(), stages.summary
+        metrics = {**summary.counts, **{f"recall.{space}": recall for space, recall in summary.recall.items()}}
+        stage.rows = output.publish(stages.draft.complete(settings, stages.inputs.fingerprints, metrics))
 
 
 def _record(output: Output, settings: Settings, summary: Summary, started: datetime, retry_may_help: bool) -> None:

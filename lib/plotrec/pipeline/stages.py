@@ -66,10 +66,14 @@ class Stages:
         return self.summary.timed(name, self.workspace.progress)
 
     def _neighbours(self, name: str, space: ItemVectors) -> None:
+        def report(recall: float) -> None:
+            self.summary.recall[name] = round(recall, 4)
+            self.workspace.progress.note(f"approximate search finds {recall:.1%} of the true {name} neighbours")
+
         with self._stage(f"neighbours.{name}") as stage:
             if len(space.items) > 1:
                 ids, k = self.inputs.catalogue.ids, self.settings.top_k
-                lists = find_neighbours(self.workspace, space, ids, k, self.settings.search)
+                lists = find_neighbours(self.workspace, space, ids, k, self.settings.search, report)
                 labels = {"space": F.lit(name), "metric": F.lit(space.metric)}
                 stage.rows = self.draft.add_rows("neighbours", lists.withColumns(labels))
 

@@ -30,6 +30,8 @@ class Summary:
     reason: str | None = None
     stages: dict[str, Stage] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+    recall: dict[str, float] = field(default_factory=dict)
+    """For each space that was searched approximately, the share of true neighbours found in a sample."""
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=2)

@@ -1,11 +1,12 @@
-"""Scoring by dot product, with a bound on what the dimensions not yet scored can add."""
+"""Scoring by dot product."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plotrec.kernels import topk
-from plotrec.kernels.topk import GROUP, PANEL, interleave
+from plotrec.kernels.rounding import PER_LANE, round_candidates, round_queries
+from plotrec.kernels.topk import CLUSTER, GROUP, PANEL
 
 
 class Barred(NamedTuple):
@@ -15,18 +16,10 @@ class Barred(NamedTuple):
     labels: np.ndarray
 
 
-def sums_after(values: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """For each stop, the sum of `values[:, stop:]`, along the second axis."""
-    sums = np.zeros((len(values), len(stops), *values.shape[2:]), np.float32)
-    for stretch in reversed(range(len(stops) - 1)):
-        sums[:, stretch] = sums[:, stretch + 1] + values[:, stops[stretch] : stops[stretch + 1]].sum(axis=1)
-    return sums
-
-
 class Dot:
-    """Scores `left(queries) . right(candidates)`. The tail of that is at most the product of the tails' lengths."""
+    """Scores `left(queries) . right(candidates)`."""
 
-    _CHECKS: tuple[int, ...] = (24, 56, 96, 144, 208, 320, 512)
+    _CHECKS: tuple[int, ...] = (64, 128, 192, 256, 384, 512)
 
     def left(self, rows: np.ndarray) -> np.ndarray:
         return rows
@@ -37,26 +30,31 @@ class Dot:
     def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         return products
 
+    def typical(self, means: np.ndarray) -> np.ndarray:
+        """Rows that stand for clusters with these means."""
+        return means
+
     def _stops(self, width: int) -> np.ndarray:
-        """After how many dimensions to check the bound. A check costs about as much as ten dimensions."""
-        return np.array([*(stop for stop in self._CHECKS if stop < width), width])
+        """After how many steps to check the bound."""
+        return -(-np.array([*(stop for stop in self._CHECKS if stop < 0.9 * width), width]) // PER_LANE)
 
-    def _tails(self, bunches: np.ndarray) -> np.ndarray:
-        width, squares = bunches.shape[1], np.square(bunches)
-        rounding = width * 2.0**-22 * squares.sum(axis=1, keepdims=True)  # covers float32's error in the sums
-        return np.sqrt(sums_after(squares, self._stops(width)) + rounding)
-
-    def queries(self, rows: Any) -> tuple[np.ndarray, ...]:
+    def queries(self, rows: Any) -> Any:
         """The rows as `scan` wants them."""
-        values = interleave(self.left(rows), GROUP)
-        return values, np.tile(np.arange(values.shape[1], dtype=np.int32), (len(values), 1)), self._tails(values)
+        rows = self.left(rows)
+        return round_queries(rows, GROUP, self._stops(rows.shape[1]))
 
     def scan(
-        self, queries: tuple[np.ndarray, ...], rows: Any, labels: np.ndarray, barred: Barred, at_home: bool,
+        self, queries: Any, rows: Any, labels: np.ndarray, barred: Barred, at_home: bool, heaps: np.ndarray
+    ) -> None:
+        """Offer one block of candidates to the queries' heaps."""
+        everything = np.ones((len(queries.lanes), -(-len(labels) // CLUSTER)), bool)
+        self.scan_clusters(queries, rows, labels, everything, barred, at_home, heaps)
+
+    def scan_clusters(
+        self, queries: Any, rows: Any, labels: np.ndarray, wanted: np.ndarray, barred: Barred, at_home: bool,
         heaps: np.ndarray,
     ) -> None:  # fmt: skip
-        """Offer one block of candidates to the queries' heaps."""
-        panels = interleave(self.right(rows), PANEL)
-        arguments: Any = (*queries, panels, self._tails(panels), labels, self._stops(panels.shape[1]), *barred)
-        arguments += (at_home, heaps)
-        topk.scan(*arguments)
+        """Like `scan`, but each group of queries meets only the clusters that its row of `wanted` marks."""
+        rows = self.right(rows)
+        stops = self._stops(rows.shape[1])
+        topk.scan(queries, round_candidates(rows, PANEL, stops), labels, stops, wanted, *barred, at_home, heaps)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from plotrec.kernels import selector, topk
+from plotrec.kernels import postings, selector
 from plotrec.kernels.locality import similar_together
-from plotrec.kernels.topk import GROUP, PANEL, interleave
-from plotrec.search.dot import Barred, Dot, sums_after
+from plotrec.search.dot import Barred, Dot
 from plotrec.vectors.axes import principal_axes, rotate
 from plotrec.vectors.space import DENSE_WIDTH, ItemVectors, lengths
 
@@ -43,6 +42,9 @@ class Cosine(Metric):
     def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         return np.clip(products, -1, 1)
 
+    def typical(self, means: np.ndarray) -> np.ndarray:
+        return means / np.maximum(lengths(means), _SMALLEST_PROBABILITY)[:, None]
+
     def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
         rows = self.rows(vectors)
         rows = rotate(rows, principal_axes(rows))
@@ -66,7 +68,7 @@ class SparseCosine(Cosine):
         heaps: np.ndarray,
     ) -> None:  # fmt: skip
         arguments: Any = (*queries, *self.queries(rows.tocsc()), labels, *barred, heaps)
-        topk.scan_sparse(*arguments)
+        postings.scan_sparse(*arguments)
 
 
 class MixedCosine(SparseCosine):
@@ -97,7 +99,7 @@ class MixedCosine(SparseCosine):
             shortlists.append(np.full((len(heaps), 2 * heaps.shape[1]), selector.EMPTY))
         Dot().scan(packed, dense, labels, barred, at_home, shortlists[0])
         arguments: Any = (*terms, *super().queries(sparse.tocsc()), own, dense, shortlists[0], labels, *barred, heaps)
-        topk.scan_mixed(*arguments)
+        postings.scan_mixed(*arguments)
 
 
 class Hellinger(Cosine):
@@ -132,31 +134,19 @@ class Divergence(Metric):
 
 
 class KullbackLeibler(Divergence):
-    """exp(-KL(p, q)), where -KL = p . log q - p . log p.
+    """exp(-KL(p, q)), where -KL = p . log q - p . log p."""
 
-    Queries score their heaviest topics first. If p has mass m left, the log-sum inequality caps the rest of
-    p . log q at the sum of p log(p / m), whatever q is.
-    """
+    _CHECKS = ()  # logarithms of small numbers make every tail long
 
-    _CHECKS = (12, 28, 64, 128)
+    def _shift(self, rows: np.ndarray) -> np.float32:
+        """Brings a typical logarithm near 0, where rounding does least harm."""
+        return np.float32(np.log(rows.shape[1]) + 1)
 
     def right(self, rows: np.ndarray) -> np.ndarray:
-        return np.log(rows)
+        return np.log(rows) + self._shift(rows)
 
     def similarities(self, query_rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        return np.exp(self._less_own(query_rows, products)).astype(np.float32)
-
-    def _tails(self, bunches: np.ndarray) -> np.ndarray:
-        return np.ones((len(bunches), len(self._stops(bunches.shape[1])), PANEL), np.float32)
-
-    def queries(self, rows: Any) -> tuple[np.ndarray, ...]:
-        groups, stops = interleave(rows, GROUP), self._stops(rows.shape[1])
-        dimensions = np.argsort(-groups.sum(axis=2), axis=1, kind="stable")
-        values = np.take_along_axis(groups, dimensions[:, :, None], axis=1)
-        mass = np.maximum(sums_after(values, stops), _SMALLEST_PROBABILITY)
-        rounding = 1e-5 * rows.shape[1]
-        tails = sums_after(values * np.log(values), stops) - mass * np.log(mass) + rounding
-        return values, dimensions.astype(np.int32), tails
+        return np.exp(self._less_own(query_rows, products - self._shift(query_rows))).astype(np.float32)
 
 
 class SymmetricKullbackLeibler(Divergence):

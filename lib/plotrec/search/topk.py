@@ -16,6 +16,10 @@ from plotrec.search.dot import Barred, Dot
 class SearchOptions(Options):
     block_size: int = Field(16_384, ge=1)
     """The most queries, and the most candidates, that a task holds at once. Results do not depend on it."""
+    approximate: bool = False
+    """Compare each item with only some of the others, for catalogues of many millions. The run reports the recall."""
+    candidates: int = Field(50_000, ge=1)
+    """About how many items an approximate search compares each item with. A smaller space is searched exactly."""
 
 
 def whole_groups(queries: int) -> int:
