@@ -1,12 +1,13 @@
 """`plotrec evaluate` on the topic-kNN paper's table, beside Surprise on its six baselines. Both are whole commands."""
 
-import subprocess
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Comparison, timed
+from harness import Comparison, no_higher
 from material import Material
+from processes import PLOTREC, command_output
 
 CONFIG = Path(__file__).parents[1] / "conf/papers/topic-knn.toml"
 _SURPRISE = """
@@ -23,18 +24,13 @@ print("SVD", f"{scores['test_rmse'].mean():.4f}")
 
 
 def evaluate(material: Material) -> Iterator[Comparison]:
-    def rmse_of_svd(*command: object) -> str:
-        printed = subprocess.run(
-            map(str, command), env=material.environment, check=True, capture_output=True, text=True
-        )
-        return next(line.split()[1] for line in printed.stdout.splitlines() if line.startswith("SVD"))
-
-    if material.fraction < 1:  # each command is a new process, so there is nothing to warm up
-        return
     ratings, plots = (material.data / "ml-100k" / name for name in ("u.data", "plots_wikipedia.csv.gz"))
     arguments = CONFIG, "--ratings", ratings, "--items", plots, "--out", material.scratch / "evaluated"
     arguments += ("--set", "evaluate.controls=false")
-    ours = timed(lambda: rmse_of_svd(Path(sys.executable).with_name("plotrec"), "evaluate", *arguments))
-    theirs = timed(lambda: rmse_of_svd(sys.executable, "-c", _SURPRISE, ratings))
-    quality = f"SVD's RMSE {ours.value}, {theirs.value}"
-    yield Comparison("ML-100K, 10 folds, 8 models to its 6", ours.seconds, "Surprise", theirs.seconds, quality)
+    ours, theirs = (
+        command_output(PLOTREC, "evaluate", *arguments),
+        command_output(sys.executable, "-c", _SURPRISE, ratings),
+    )
+    errors = [float(re.findall(r"^SVD\s+(\S+)", printed.value, re.MULTILINE)[0]) for printed in (ours, theirs)]
+    work, quality = "ML-100K, 10 folds, 8 models to its 6", no_higher("SVD's RMSE", errors[0], errors[1], 0.005)
+    yield Comparison("evaluate", work, ours.seconds, "Surprise", theirs.seconds, None, quality)

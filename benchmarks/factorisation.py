@@ -1,69 +1,143 @@
-"""Implicit ALS beside MLlib's, from the same Parquet files to factors. Quality is recall on held-out pairs."""
+"""Implicit ALS beside MLlib's and implicit's, and users' lists beside MLlib's."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, reduce
+from threading import Barrier
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import scipy.sparse
+from implicit.cpu.als import AlternatingLeastSquares
 from pyspark.ml.recommendation import ALS
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from threadpoolctl import threadpool_limits
 
-from harness import Comparison, timed
+from als_problem import ITEMS, MODEL, PULL, Factors, K, problem_for, ridge_for_peers
+from chain_mllib import product_search
+from harness import Comparison, Timed, agreeing, timed
 from material import Material
+from plotrec.arrays import Arrays, row_lists
 from plotrec.ingest.catalogue import Catalogue, build_catalogue
 from plotrec.ingest.ratings import pack_ratings
-from plotrec.models.implicit_als import ImplicitAls
-from plotrec.models.training import Trained, fit
+from plotrec.models.feedback import Profiles, Setting
+from plotrec.models.recommend import recommend
+from plotrec.models.serving import Served, prepare
+from plotrec.models.training import Trained, fit, fit_shard
+from plotrec.search.topk import SearchOptions
 from plotrec.spark.driver import collect_table
-from simulated import simulate_ratings
-
-RATINGS, USERS, ITEMS, K = 11_500_000, 70_000, 20_000, 50
-_SCORED_USERS = 2000
-MODEL = ImplicitAls(rank=64, iterations=10)
+from plotrec.spark.rounds import Shard, run_in_step
 
 
-def _matrix(rows: DataFrame, count: int) -> np.ndarray:
+def _matrix(rows: DataFrame, count: int, width: int = MODEL.rank) -> np.ndarray:
     """Rows of (id, vector) as a matrix indexed by id."""
-    table, matrix = collect_table(rows.toDF("id", "vector")), np.zeros((count, MODEL.rank), np.float32)
+    table, matrix = collect_table(rows.toDF("id", "vector")), np.zeros((count, width), np.float32)
     vectors = table["vector"].combine_chunks().flatten().to_numpy()
-    matrix[table["id"].cast("int64").to_numpy()] = vectors.reshape(-1, MODEL.rank)
+    matrix[table["id"].cast("int64").to_numpy()] = vectors.reshape(-1, width)
     return matrix
 
 
-def _recall(users: np.ndarray, items: np.ndarray, train: pd.DataFrame, test: pd.DataFrame) -> str:
-    scores, seen = users[:_SCORED_USERS] @ items.T, train[train.user_id < _SCORED_USERS]
-    scores[seen.user_id, seen.item_id] = -np.inf
-    floors = np.partition(scores, -K, axis=1)[:, -K]
-    return f"{np.mean(scores[test.user_id, test.item_id] >= floors[test.user_id]):.3f}"
+@cache
+def _ours(material: Material) -> Timed[tuple[Trained, Catalogue, Factors]]:
+    """From Parquet to factors."""
+    workspace, problem = material.workspace, problem_for(material)
 
-
-def als(material: Material) -> Iterator[Comparison]:
-    workspace, users = material.workspace, max(int(USERS * material.fraction), _SCORED_USERS)
-    pairs = simulate_ratings(int(RATINGS * material.fraction), users, ITEMS)[["user_id", "item_id"]].astype(np.int32)
-    held_out = (pairs.user_id < _SCORED_USERS) & (pairs.index % 10 == 0)
-    train, test = pairs[~held_out], pairs[held_out]
-    train.to_parquet(material.scratch / "ratings.parquet", index=False, row_group_size=1_000_000)
-    rows = workspace.spark.read.parquet(str(material.scratch / "ratings.parquet"))
-
-    def train_ours() -> tuple[Trained, Catalogue]:
-        as_read = rows.select(*(F.col(name).cast("string") for name in rows.columns))
-        ratings = pack_ratings(workspace, as_read, len(train), explicit=False, half_life=np.inf)
+    def train() -> tuple[Trained, Catalogue]:
+        as_read = problem.rows.select(*(F.col(name).cast("string") for name in problem.rows.columns))
+        ratings = pack_ratings(workspace, as_read, problem.seen.nnz, explicit=False, half_life=np.inf)
         catalogue = build_catalogue(None, ratings, None)
         return fit(workspace, MODEL, ratings, catalogue, {}), catalogue
 
-    ours = timed(train_ours)
-    factors, catalogue = ours.value
-    items = np.zeros((ITEMS, MODEL.rank), np.float32)
-    items[catalogue.ids.cast("int64").to_numpy()[factors.shared["rated"]]] = factors.shared["item_vectors"]
-    recall = _recall(_matrix(factors.user_rows().select("user_id", "vector"), users), items, train, test)
+    ours, items = timed(train), np.zeros((ITEMS, MODEL.rank), np.float32)
+    trained, catalogue = ours.value
+    items[catalogue.ids.cast("int64").to_numpy()[trained.shared["rated"]]] = trained.shared["item_vectors"]
+    users = _matrix(trained.user_rows().select("user_id", "vector"), problem.seen.shape[0])
+    return Timed(ours.seconds, (trained, catalogue, (users, items)))
 
+
+def als(material: Material) -> Iterator[Comparison]:
+    problem, ours, cores = problem_for(material), _ours(material), material.workspace.cores
     peer = ALS(
-        rank=MODEL.rank, maxIter=MODEL.iterations, implicitPrefs=True, alpha=MODEL.confidence / 2, userCol="user_id",
-        itemCol="item_id", numUserBlocks=workspace.cores, numItemBlocks=workspace.cores,
+        rank=MODEL.rank, maxIter=MODEL.iterations, implicitPrefs=True, alpha=PULL, userCol="user_id",
+        itemCol="item_id", numUserBlocks=cores, numItemBlocks=cores, seed=0,
     )  # fmt: skip
-    theirs = timed(lambda: peer.fit(rows.withColumn("rating", F.lit(1.0))))
-    their_recall = _recall(
-        _matrix(theirs.value.userFactors, users), _matrix(theirs.value.itemFactors, ITEMS), train, test
+    theirs = timed(lambda: peer.fit(problem.rows.withColumn("rating", F.lit(1.0))))
+    factors = _matrix(theirs.value.userFactors, problem.seen.shape[0]), _matrix(theirs.value.itemFactors, ITEMS)
+    quality = problem.quality(ours.value[2], factors, ridge=0)  # MLlib's ridge has another form
+    yield Comparison("als", f"Implicit ALS, {problem.name}", ours.seconds, "MLlib", theirs.seconds, 10, quality)
+
+
+def _in_threads(seen: scipy.sparse.csr_matrix, count: int) -> Factors:
+    """plotrec's trainer without Spark: a thread for each shard."""
+    profiles = Profiles(seen.indptr.astype(np.int64), seen.indices, seen.data)
+    cuts = [*np.searchsorted(seen.indptr, np.arange(count) * seen.nnz / count), seen.shape[0]]
+    parts: list[np.ndarray] = [np.empty(0)] * count
+    meeting = Barrier(count)
+
+    def train(number: int) -> tuple[np.ndarray, Arrays]:
+        def add_others(part: np.ndarray) -> None:
+            parts[number] = part
+            meeting.wait()
+            total = reduce(np.add, parts)
+            meeting.wait()
+            part[...] = total
+
+        own, shard = profiles.part(slice(*cuts[number : number + 2])), Shard(number, count, [], lambda share: None)
+        try:
+            return run_in_step([fit_shard(MODEL, shard, own, Setting(ITEMS, False, {}), 0)], add_others)[0]
+        except Exception:
+            meeting.abort()
+            raise
+
+    with ThreadPoolExecutor(count) as pool:
+        users, shared = zip(*pool.map(train, range(count)), strict=True)
+    items = np.zeros((ITEMS, MODEL.rank), np.float32)
+    items[shared[0]["rated"]] = shared[0]["item_vectors"]
+    return np.concatenate(users), items
+
+
+def als_kernel(material: Material) -> Iterator[Comparison]:
+    problem, cores = problem_for(material), material.workspace.cores
+    ridge, confidences = ridge_for_peers(problem.seen * PULL), problem.seen * (1 + PULL)
+    with threadpool_limits(1, "blas"):
+        peer = AlternatingLeastSquares(
+            MODEL.rank, ridge, iterations=MODEL.iterations, num_threads=cores, random_state=0
+        )
+        ours = timed(lambda: _in_threads(problem.seen, cores))
+        theirs = timed(lambda: peer.fit(confidences, show_progress=False))
+    quality = problem.quality(ours.value, (peer.user_factors, peer.item_factors), ridge)
+    work = f"Implicit ALS without Spark, {problem.name}"
+    yield Comparison("als_kernel", work, ours.seconds, "implicit", theirs.seconds, 2, quality)
+
+
+def lists(material: Material) -> Iterator[Comparison]:
+    """Both sides rank with our factors and store the lists. MLlib leaves seen items in."""
+    workspace, seen, (trained, catalogue, factors) = (
+        material.workspace,
+        problem_for(material).seen,
+        _ours(material).value,
     )
-    work = f"Implicit ALS, {len(train) / 1e6:.1f}M simulated ratings"
-    yield Comparison(work, ours.seconds, "MLlib", theirs.seconds, f"recall@{K} {recall}, {their_recall}")
+
+    def rank() -> DataFrame:
+        prepared = prepare(MODEL, trained.shared, {}, catalogue.is_candidate)
+        served = Served(MODEL, workspace.ship(prepared | {"ids": catalogue.ids}).load)
+        return workspace.keep(recommend(served, trained.users, K, SearchOptions()))
+
+    def frame(side: np.ndarray) -> DataFrame:
+        table = pa.table({"id": np.arange(len(side), dtype=np.int32), "features": row_lists(side)})
+        return workspace.keep(workspace.spark.createDataFrame(table)).repartition(workspace.cores).localCheckpoint()
+
+    users, items = map(frame, factors)
+    ours, theirs = timed(rank), timed(lambda: workspace.keep(product_search(users, items, MODEL.rank, K)))
+    own = _matrix(ours.value.select("user_id", "entries.score"), seen.shape[0], K)
+    found, scores = (
+        _matrix(theirs.value.select("id", f"recommendations.{name}"), len(own), K) for name in ("found", "rating")
+    )
+    unseen = np.take_along_axis(seen.astype(bool).toarray(), found.astype(int), axis=1) == 0
+    same = np.isclose(np.take_along_axis(own, unseen.cumsum(axis=1) - 1, axis=1), scores, atol=1e-5)[unseen]
+    work, quality = (
+        f"Top-{K} for {len(own):,} users x {ITEMS:,} items",
+        agreeing(same.mean(), "its unseen entries the same"),
+    )
+    yield Comparison("lists", work, ours.seconds, "MLlib", theirs.seconds, 5, quality, 2 * len(own) * factors[1].size)

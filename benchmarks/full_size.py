@@ -14,6 +14,7 @@ from simulated import simulate_ratings
 PLOTS, RATINGS, USERS, RATED = 500_000, 25_000_000, 160_000, 60_000
 CACHE = Path(os.environ.get("PLOTREC_BENCH", Path.home() / ".cache/plotrec/benchmarks"))
 _FEWEST_RATED = 3000  # with fewer, users would have seen most of them
+_MOST_HELD_OUT = 50_000
 _COLUMNS = ["item_id", "title", "plot", "genres", "year", "director", "cast"]
 
 
@@ -30,17 +31,28 @@ def recombine(real: pa.Table, count: int, rng: np.random.Generator) -> pa.Table:
     return pa.table(columns).cast(real.schema)
 
 
-def write_ratings(path: Path, count: int, users: int, ids: pa.Array, seed: int = 0) -> None:
-    ratings = pa.Table.from_pandas(simulate_ratings(count, users, len(ids), seed)).replace_schema_metadata()
-    named = pa.DictionaryArray.from_arrays(ratings["item_id"].combine_chunks(), ids.cast(pa.string()))
-    unfinished = path.with_suffix(".unfinished")
-    pq.write_table(ratings.set_column(1, "item_id", named), unfinished, row_group_size=500_000, store_schema=False)
-    unfinished.rename(path)
+def _write_ratings(folder: Path, count: int, users: int, ids: pa.Array, seed: int, held_out: int = 0) -> None:
+    """ratings.parquet appears whole and last, so it marks a finished folder."""
+    rows = pa.Table.from_pandas(simulate_ratings(count + held_out, users, len(ids), seed)).replace_schema_metadata()
+    named = pa.DictionaryArray.from_arrays(rows["item_id"].combine_chunks(), ids.cast(pa.string()))
+    rows = rows.set_column(1, "item_id", named)
+    if held_out:
+        pq.write_table(rows[count:], folder / "held_out.parquet", store_schema=False)
+    pq.write_table(rows[:count], folder / "unfinished", row_group_size=500_000, store_schema=False)
+    (folder / "unfinished").rename(folder / "ratings.parquet")
+
+
+def ratings_alone(count: int, users: int, seed: int = 0) -> Path:
+    folder = CACHE / f"simulated-{count}-by-{users}-seed-{seed}"
+    if not (folder / "ratings.parquet").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        _write_ratings(folder, count, users, pa.array(np.arange(RATED)), seed)
+    return folder / "ratings.parquet"
 
 
 def whole_input(data: Path, scale: float, seed: int = 0) -> Path:
-    """A folder with items.parquet and ratings.parquet, which is written only once."""
-    folder = CACHE / f"simulated-{scale:g}-seed-{seed}"
+    """A folder, written only once, with items.parquet, ratings.parquet, and more ratings in held_out.parquet."""
+    folder = CACHE / f"simulated-job-{scale:g}-seed-{seed}"
     if (folder / "ratings.parquet").exists():
         return folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +62,8 @@ def whole_input(data: Path, scale: float, seed: int = 0) -> Path:
     pq.write_table(items, folder / "items.parquet", row_group_size=10_000)
     rated = rng.choice(len(items), min(max(round(RATED * scale), _FEWEST_RATED), len(items)), replace=False)
     ids = items["item_id"].take(rated).combine_chunks()
-    write_ratings(folder / "ratings.parquet", round(RATINGS * scale), round(USERS * scale), ids, seed)
+    count = round(RATINGS * scale)
+    _write_ratings(folder, count, round(USERS * scale), ids, seed, min(count // 50, _MOST_HELD_OUT))
     return folder
 
 

@@ -1,6 +1,7 @@
 """LDA beside tomotopy and MLlib, and BTM beside bitermplus. One scorer judges every side's topics."""
 
 from collections.abc import Generator, Iterator
+from functools import cache
 
 import bitermplus
 import numpy as np
@@ -12,8 +13,9 @@ from pyspark.ml.feature import CountVectorizerModel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from harness import Comparison, Timed, timed
-from material import Material
+from chain_mllib import LDA_OFFSET
+from harness import Comparison, Timed, no_higher, no_lower, timed
+from material import Material, vectors_stage
 from plotrec.spark.driver import collect_table
 from plotrec.spark.rounds import run_in_step
 from plotrec.text.corpus import Corpus, TextOptions, tokenise
@@ -25,26 +27,22 @@ from plotrec.vectors.topics import TopicModel
 
 LDA_MODEL, BTM_MODEL = Lda(topics=50, sweeps=100), Btm(topics=10, sweeps=20)
 _MLLIB_ITERATIONS = 40
+_SWEEPS = [10, 15, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 200, 300]
+"""We are timed at the first of these that reaches the peer's perplexity."""
 
 
 def _alone(rounds: Generator) -> np.ndarray:
     return run_in_step([rounds], lambda total: None)[0]
 
 
-def _ours(material: Material, space: TopicModel, plots: DataFrame) -> tuple[Corpus, Documents, Timed[np.ndarray]]:
-    workspace, ids = material.workspace, material.ids
-    corpus = tokenise(workspace, plots, TextOptions())
+def _tokenised(material: Material, plots: DataFrame) -> tuple[Corpus, Documents]:
+    corpus = tokenise(material.workspace, plots, TextOptions())
+    return corpus, Documents.from_tokens(list(corpus.tokens.collect(material.workspace)), corpus.vocabulary["terms"])
 
-    def stage() -> np.ndarray:
-        model = space.fit(workspace, corpus)
-        space.place_items(workspace, corpus, model, ids)
-        return model["word_given_topic"]
 
-    return (
-        corpus,
-        Documents.from_tokens(list(corpus.tokens.collect(workspace)), corpus.vocabulary["terms"]),
-        timed(stage),
-    )
+def _ours(material: Material, space: TopicModel, corpus: Corpus) -> Timed[np.ndarray]:
+    stage = vectors_stage(material.workspace, space, corpus, material.ids)
+    return Timed(stage.seconds, stage.value[0]["word_given_topic"])
 
 
 def _tomotopy(documents: Documents, cores: int) -> Timed[np.ndarray]:
@@ -65,7 +63,7 @@ def _mllib(material: Material, documents: Documents, size: int) -> Timed[np.ndar
     counts.count()
     peer = LDA(
         k=LDA_MODEL.topics, docConcentration=[LDA_MODEL.alpha], topicConcentration=LDA_MODEL.beta, seed=0,
-        maxIter=_MLLIB_ITERATIONS, learningOffset=10,  # its default of 1024 barely moves in so few iterations
+        maxIter=_MLLIB_ITERATIONS, learningOffset=LDA_OFFSET,
     )  # fmt: skip
     fitted = timed(lambda: peer.fit(counts))
     counts.unpersist()
@@ -75,7 +73,7 @@ def _mllib(material: Material, documents: Documents, size: int) -> Timed[np.ndar
 
 def lda(material: Material) -> Iterator[Comparison]:
     is_held_out = F.pmod(F.hash("item_id"), F.lit(100)) == 0
-    corpus, documents, ours = _ours(material, LDA_MODEL, material.plots.where(~is_held_out))
+    corpus, documents = _tokenised(material, material.plots.where(~is_held_out))
     terms, plots = corpus.vocabulary["terms"], collect_table(material.plots.where(is_held_out))["plot"]
     seen, unseen = topic_quality.halves(Documents.from_tokens([corpus.tokeniser(plots.combine_chunks())], terms))
 
@@ -84,17 +82,26 @@ def lda(material: Material) -> Iterator[Comparison]:
         shares = LDA_MODEL.embed({"word_given_topic": topics, "shares": topics[0]}, seen)
         return _alone(topic_quality.perplexity(shares, topics, unseen))
 
-    peers = {
-        "tomotopy": _tomotopy(documents, material.workspace.cores),
-        f"MLlib, {_MLLIB_ITERATIONS} online iterations": _mllib(material, documents, len(terms)),
-    }
-    for name, theirs in peers.items():
-        quality = f"held-out perplexity {perplexity(ours.value):.0f}, {perplexity(theirs.value):.0f}"
-        yield Comparison(f"LDA, {corpus.token_count / 1e6:.1f}M tokens", ours.seconds, name, theirs.seconds, quality)
+    @cache
+    def trial(sweeps: int) -> Timed[float]:
+        ours = _ours(material, LDA_MODEL.model_copy(update={"sweeps": sweeps}), corpus)
+        return Timed(ours.seconds, perplexity(ours.value))
+
+    def race(key: str, peer: str, theirs: Timed[np.ndarray], target: float) -> Comparison:
+        goal = perplexity(theirs.value)
+        too_few = LDA_MODEL.sweeps if trial(LDA_MODEL.sweeps).value > goal else 0
+        sweeps = next((count for count in _SWEEPS if count > too_few and trial(count).value <= goal), _SWEEPS[-1])
+        work, ours = f"LDA, {corpus.token_count / 1e6:.1f}M tokens, {sweeps} sweeps", trial(sweeps)
+        quality = no_higher("held-out perplexity", ours.value, goal, 0)
+        return Comparison(key, work, ours.seconds, peer, theirs.seconds, target, quality)
+
+    yield race("lda", f"tomotopy, {LDA_MODEL.sweeps} sweeps", _tomotopy(documents, material.workspace.cores), 2)
+    yield race("lda_mllib", f"MLlib, {_MLLIB_ITERATIONS} online iterations", _mllib(material, documents, len(terms)), 5)
 
 
 def btm(material: Material) -> Iterator[Comparison]:
-    corpus, documents, ours = _ours(material, BTM_MODEL, material.plots.where(F.pmod(F.hash("item_id"), F.lit(4)) == 0))
+    corpus, documents = _tokenised(material, material.plots.where(F.pmod(F.hash("item_id"), F.lit(4)) == 0))
+    ours = _ours(material, BTM_MODEL, corpus)
     terms, topics = corpus.vocabulary["terms"].to_numpy(zero_copy_only=False), BTM_MODEL.topics
     biterms = bitermplus.get_biterms(np.split(documents.words, documents.offsets[1:-1]), BTM_MODEL.window)
     counts = scipy.sparse.csr_matrix(documents.counts(len(terms)).astype(np.int64))
@@ -104,5 +111,6 @@ def btm(material: Material) -> Iterator[Comparison]:
     def coherence(word_given_topic: np.ndarray) -> float:
         return _alone(topic_quality.coherence(documents, topic_quality.top_words(word_given_topic), len(terms))).mean()
 
-    quality = f"coherence {coherence(ours.value):.1f}, {coherence(np.asarray(peer.matrix_topics_words_).T):.1f}"
-    yield Comparison(f"BTM, {corpus.text_count:,} plots", ours.seconds, "bitermplus", theirs.seconds, quality)
+    goal = coherence(np.asarray(peer.matrix_topics_words_).T)
+    quality = no_lower("coherence", coherence(ours.value), goal, abs(goal) * 0.02)
+    yield Comparison("btm", f"BTM, {corpus.text_count:,} plots", ours.seconds, "bitermplus", theirs.seconds, 5, quality)

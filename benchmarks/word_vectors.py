@@ -1,4 +1,4 @@
-"""word2vec beside gensim, on the same stems with the same settings."""
+"""The quality of word vectors, and CBOW beside gensim's on the same stems. Skip-gram is timed in the whole job."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +11,12 @@ from gensim.models import Word2Vec as GensimWord2Vec
 from gensim.test.utils import datapath
 from scipy.stats import spearmanr
 
-from harness import Comparison, timed
-from material import CBOW, SKIP_GRAM, Material
+from harness import Comparison, no_lower, timed
+from material import CBOW, Material
 from plotrec.text.vocabulary import Documents
-from plotrec.vectors.word2vec import Word2Vec
 
 
-def agreement_with_people(terms: list[str], vectors: np.ndarray) -> str:
+def agreement_with_people(terms: list[str], vectors: np.ndarray) -> np.ndarray:
     """Spearman correlation with WordSim-353 and SimLex-999, over the pairs whose stems are known."""
     rows, stem = {term: row for row, term in enumerate(terms)}, Stemmer.Stemmer("english").stemWord
     unit, scores = vectors / np.linalg.norm(vectors, axis=1, keepdims=True), []
@@ -26,7 +25,12 @@ def agreement_with_people(terms: list[str], vectors: np.ndarray) -> str:
         pairs = [(rows.get(stem(left)), rows.get(stem(right)), float(score)) for left, right, score in lines]
         known = [(unit[left] @ unit[right], score) for left, right, score in pairs if None not in (left, right)]
         scores.append(spearmanr(known).statistic)
-    return f"{scores[0]:.3f} / {scores[1]:.3f}"
+    return np.array(scores)
+
+
+def word_quality(ours: np.ndarray, theirs: np.ndarray, slack: float = 0.01) -> str:
+    both = "WordSim / SimLex {:.3f} / {:.3f}, {:.3f} / {:.3f}".format(*ours, *theirs)
+    return f"{both}; {no_lower('mean', ours.mean(), theirs.mean(), slack)}"
 
 
 def stems_file(material: Material) -> Path:
@@ -39,25 +43,16 @@ def stems_file(material: Material) -> Path:
     return path
 
 
-def _compare(material: Material, space: Word2Vec, name: str, shard_counts: list[int | None]) -> Iterator[Comparison]:
+def cbow(material: Material) -> Iterator[Comparison]:
     stems, corpus = str(stems_file(material)), material.corpus
     peer = GensimWord2Vec(
-        vector_size=space.dimensions, window=space.window, negative=space.negatives, sample=space.subsample,
-        alpha=space.learning_rate, sg=space.method == "skipgram", min_count=1, workers=material.workspace.cores,
+        vector_size=CBOW.dimensions, window=CBOW.window, negative=CBOW.negatives, sample=CBOW.subsample,
+        alpha=CBOW.learning_rate, min_count=1, workers=material.workspace.cores,
     )  # fmt: skip
     peer.build_vocab(corpus_file=stems)
-    theirs = timed(lambda: peer.train(corpus_file=stems, total_words=peer.corpus_total_words, epochs=space.epochs))
-    their_score = agreement_with_people(peer.wv.index_to_key, peer.wv.vectors)
-    for shards in shard_counts:
-        ours = material.trained(space, shards)
-        score = agreement_with_people(corpus.vocabulary["terms"].to_pylist(), ours.value[0]["word_vectors"])
-        work = f"{name}, {corpus.token_count / 1e6:.1f}M tokens" + (f", {shards} shards" if shards else "")
-        yield Comparison(work, ours.seconds, "gensim", theirs.seconds, f"WordSim / SimLex {score}, {their_score}")
-
-
-def skip_gram(material: Material) -> Iterator[Comparison]:
-    return _compare(material, SKIP_GRAM, "Skip-gram", [None, 8])
-
-
-def cbow(material: Material) -> Iterator[Comparison]:
-    return _compare(material, CBOW, "CBOW", [None])
+    theirs = timed(lambda: peer.train(corpus_file=stems, total_words=peer.corpus_total_words, epochs=CBOW.epochs))
+    ours = material.trained(CBOW)
+    scores = agreement_with_people(corpus.vocabulary["terms"].to_pylist(), ours.value[0]["word_vectors"])
+    quality = word_quality(scores, agreement_with_people(peer.wv.index_to_key, peer.wv.vectors))
+    work = f"CBOW, {corpus.token_count / 1e6:.1f}M tokens"
+    yield Comparison("cbow", work, ours.seconds, "gensim", theirs.seconds, 2, quality)

@@ -1,0 +1,39 @@
+"""The tokens stage beside a PyStemmer loop on as many cores, which neither builds a vocabulary nor stores anything."""
+
+from collections import Counter
+from collections.abc import Iterator
+from multiprocessing import get_context
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from chain_parts import stem_loop
+from harness import Comparison, agreeing, timed
+from material import Material
+from plotrec.text.corpus import TextOptions, tokenise
+
+_AT_ONCE = 2000
+
+
+def _loop(file: Path, cores: int) -> list[list[str]]:
+    plots = pq.read_table(file, columns=["plot"])["plot"].to_pylist()
+    with get_context("fork").Pool(cores) as pool:
+        parts = pool.imap(_lines, (plots[start : start + _AT_ONCE] for start in range(0, len(plots), _AT_ONCE)))
+        return list(parts)
+
+
+def _lines(plots: list[str]) -> list[str]:
+    return [" ".join(stems) for stems in stem_loop(plots)]  # a line goes between processes faster than a list
+
+
+def tokens(material: Material) -> Iterator[Comparison]:
+    workspace, plots = material.workspace, material.job_plots
+    ours = timed(lambda: tokenise(workspace, plots, TextOptions()))
+    theirs = timed(lambda: _loop(material.job_input / "items.parquet", workspace.cores))
+    corpus, counts = ours.value, Counter(stem for lines in theirs.value for stem in " ".join(lines).split())
+    own = zip(corpus.vocabulary["terms"].to_pylist(), corpus.vocabulary["counts"], strict=True)
+    differing = sum(abs(count - counts[term]) for term, count in own)
+    quality = agreeing(1 - differing / corpus.token_count, "the vocabulary's tokens the same", least=0.99)
+    work = f"Tokenise and stem {corpus.text_count:,} plots"
+    yield Comparison("tokens", work, ours.seconds, "PyStemmer loop", theirs.seconds, 2, quality)
+    yield Comparison("tokens_nlp", work, ours.seconds, "Spark NLP", None, 5, "")
