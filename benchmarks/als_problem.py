@@ -27,8 +27,9 @@ Factors = tuple[np.ndarray, np.ndarray]
 
 def ridge_for_peers(pulls: scipy.sparse.csr_matrix) -> float:
     """plotrec's ridge in Hu's form of the loss. With equal pulls, the two forms have the same minimum but for scale."""
+    pulls = pulls[:, np.flatnonzero(pulls.getnnz(axis=0))]
     entries = Entries(pulls.indptr, pulls.indices, pulls.data, pulls.data)
-    (ridge,) = run_in_step([MODEL._ridge(entries, len(np.unique(pulls.indices)))], lambda total: None)
+    (ridge,) = run_in_step([MODEL._ridge(entries, pulls.shape[1])], lambda total: None)
     return float(ridge * (1 + 1 / pulls.data.mean()))
 
 
@@ -57,9 +58,9 @@ class Problem:
         return float(fit + ridge * np.trace(sum(squares))) / self.seen.nnz
 
     def quality(self, ours: Factors, theirs: Factors, ridge: float) -> str:
-        in_their_form = (side * np.float32((1 + 1 / PULL) ** 0.5) for side in ours)
-        losses = self.loss(*in_their_form, ridge=ridge), self.loss(*theirs, ridge)
-        loss = no_higher("loss" if ridge else "loss without ridge", *losses, 0.005)
+        users, items = (side * np.float32((1 + 1 / PULL) ** 0.5) for side in ours)  # to their form of the loss
+        losses = self.loss(users, items, ridge), self.loss(*theirs, ridge)
+        loss = no_higher("loss", *losses, 0.005)
         return f"{loss}; {no_lower(f'recall@{K}', self.recall(*ours), self.recall(*theirs), 0.005)}"
 
 

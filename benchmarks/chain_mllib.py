@@ -26,8 +26,8 @@ def product_search(queries: DataFrame, candidates: DataFrame, width: int, k: int
     """MLlib's one exact top-k is the blocked product in ALSModel. Both sides have an `id` and `features`."""
     jvm = queries.sparkSession.sparkContext._jvm
     assert jvm
-    model = ALSModel(jvm.org.apache.spark.ml.recommendation.ALSModel("search", width, queries._jdf, candidates._jdf))
-    return model.setUserCol("id").setItemCol("found").recommendForAllUsers(k)
+    model = jvm.org.apache.spark.ml.recommendation.ALSModel("search", width, queries._jdf, candidates._jdf)
+    return ALSModel(model.setUserCol("id").setItemCol("found")).recommendForAllUsers(k)
 
 
 def _session() -> SparkSession:

@@ -25,8 +25,8 @@ print("SVD", f"{scores['test_rmse'].mean():.4f}")
 
 def evaluate(material: Material) -> Iterator[Comparison]:
     ratings, plots = (material.data / "ml-100k" / name for name in ("u.data", "plots_wikipedia.csv.gz"))
-    arguments = CONFIG, "--ratings", ratings, "--items", plots, "--out", material.scratch / "evaluated"
-    arguments += ("--set", "evaluate.controls=false")
+    arguments = [CONFIG, "--ratings", ratings, "--items", plots, "--out", material.scratch / "evaluated"]
+    arguments += ["--set", "evaluate.controls=false"]
     ours, theirs = (
         command_output(PLOTREC, "evaluate", *arguments),
         command_output(sys.executable, "-c", _SURPRISE, ratings),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, reduce
+from functools import reduce
 from threading import Barrier
 
 import numpy as np
@@ -22,12 +22,15 @@ from plotrec.arrays import Arrays, row_lists
 from plotrec.ingest.catalogue import Catalogue, build_catalogue
 from plotrec.ingest.ratings import pack_ratings
 from plotrec.models.feedback import Profiles, Setting
+from plotrec.models.implicit_als import ImplicitAls
 from plotrec.models.recommend import recommend
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import Trained, fit, fit_shard
 from plotrec.search.topk import SearchOptions
 from plotrec.spark.driver import collect_table
 from plotrec.spark.rounds import Shard, run_in_step
+
+_FAINT = 0.001
 
 
 def _matrix(rows: DataFrame, count: int, width: int = MODEL.rank) -> np.ndarray:
@@ -38,8 +41,7 @@ def _matrix(rows: DataFrame, count: int, width: int = MODEL.rank) -> np.ndarray:
     return matrix
 
 
-@cache
-def _ours(material: Material) -> Timed[tuple[Trained, Catalogue, Factors]]:
+def _ours(material: Material, model: ImplicitAls) -> Timed[tuple[Trained, Catalogue, Factors]]:
     """From Parquet to factors."""
     workspace, problem = material.workspace, problem_for(material)
 
@@ -47,7 +49,7 @@ def _ours(material: Material) -> Timed[tuple[Trained, Catalogue, Factors]]:
         as_read = problem.rows.select(*(F.col(name).cast("string") for name in problem.rows.columns))
         ratings = pack_ratings(workspace, as_read, problem.seen.nnz, explicit=False, half_life=np.inf)
         catalogue = build_catalogue(None, ratings, None)
-        return fit(workspace, MODEL, ratings, catalogue, {}), catalogue
+        return fit(workspace, model, ratings, catalogue, {}), catalogue
 
     ours, items = timed(train), np.zeros((ITEMS, MODEL.rank), np.float32)
     trained, catalogue = ours.value
@@ -57,14 +59,16 @@ def _ours(material: Material) -> Timed[tuple[Trained, Catalogue, Factors]]:
 
 
 def als(material: Material) -> Iterator[Comparison]:
-    problem, ours, cores = problem_for(material), _ours(material), material.workspace.cores
+    """MLlib's ridge grows with a row's ratings and ours does not, so the two share a loss only if both are faint."""
+    problem, cores = problem_for(material), material.workspace.cores
+    ours = _ours(material, MODEL.model_copy(update={"regularisation": _FAINT}))
     peer = ALS(
         rank=MODEL.rank, maxIter=MODEL.iterations, implicitPrefs=True, alpha=PULL, userCol="user_id",
-        itemCol="item_id", numUserBlocks=cores, numItemBlocks=cores, seed=0,
+        itemCol="item_id", numUserBlocks=cores, numItemBlocks=cores, regParam=_FAINT, seed=0,
     )  # fmt: skip
     theirs = timed(lambda: peer.fit(problem.rows.withColumn("rating", F.lit(1.0))))
     factors = _matrix(theirs.value.userFactors, problem.seen.shape[0]), _matrix(theirs.value.itemFactors, ITEMS)
-    quality = problem.quality(ours.value[2], factors, ridge=0)  # MLlib's ridge has another form
+    quality = problem.quality(ours.value[2], factors, ridge=0)
     yield Comparison("als", f"Implicit ALS, {problem.name}", ours.seconds, "MLlib", theirs.seconds, 10, quality)
 
 
@@ -113,11 +117,8 @@ def als_kernel(material: Material) -> Iterator[Comparison]:
 
 def lists(material: Material) -> Iterator[Comparison]:
     """Both sides rank with our factors and store the lists. MLlib leaves seen items in."""
-    workspace, seen, (trained, catalogue, factors) = (
-        material.workspace,
-        problem_for(material).seen,
-        _ours(material).value,
-    )
+    workspace, seen = material.workspace, problem_for(material).seen
+    trained, catalogue, factors = _ours(material, MODEL).value
 
     def rank() -> DataFrame:
         prepared = prepare(MODEL, trained.shared, {}, catalogue.is_candidate)

@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from chain_mllib import LDA_OFFSET
-from harness import Comparison, Timed, no_higher, no_lower, timed
+from harness import Comparison, Timed, Value, no_higher, no_lower, timed
 from material import Material, vectors_stage
 from plotrec.spark.driver import collect_table
 from plotrec.spark.rounds import run_in_step
@@ -25,13 +25,14 @@ from plotrec.vectors.btm import Btm
 from plotrec.vectors.lda import Lda
 from plotrec.vectors.topics import TopicModel
 
-LDA_MODEL, BTM_MODEL = Lda(topics=50, sweeps=100), Btm(topics=10, sweeps=20)
+LDA_TOPICS, BTM_TOPICS = 50, 10
+LDA_MODEL, BTM_MODEL = Lda(topics=LDA_TOPICS, sweeps=100), Btm(topics=BTM_TOPICS, sweeps=20)
 _MLLIB_ITERATIONS = 40
 _SWEEPS = [10, 15, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 200, 300]
 """We are timed at the first of these that reaches the peer's perplexity."""
 
 
-def _alone(rounds: Generator) -> np.ndarray:
+def _alone(rounds: Generator[np.ndarray, np.ndarray, Value]) -> Value:
     return run_in_step([rounds], lambda total: None)[0]
 
 
@@ -46,7 +47,7 @@ def _ours(material: Material, space: TopicModel, corpus: Corpus) -> Timed[np.nda
 
 
 def _tomotopy(documents: Documents, cores: int) -> Timed[np.ndarray]:
-    peer = tomotopy.LDAModel(k=LDA_MODEL.topics, alpha=LDA_MODEL.alpha, eta=LDA_MODEL.beta, seed=0)
+    peer = tomotopy.LDAModel(k=LDA_TOPICS, alpha=LDA_MODEL.alpha, eta=LDA_MODEL.beta, seed=0)
     peer.optim_interval = 0
     for words in np.split(documents.words, documents.offsets[1:-1]):
         peer.add_doc(list(map(str, words.tolist())))
@@ -62,7 +63,7 @@ def _mllib(material: Material, documents: Documents, size: int) -> Timed[np.ndar
     counts = counter.transform(workspace.keep(texts)).select("features").repartition(workspace.cores).cache()
     counts.count()
     peer = LDA(
-        k=LDA_MODEL.topics, docConcentration=[LDA_MODEL.alpha], topicConcentration=LDA_MODEL.beta, seed=0,
+        k=LDA_TOPICS, docConcentration=[LDA_MODEL.alpha], topicConcentration=LDA_MODEL.beta, seed=0,
         maxIter=_MLLIB_ITERATIONS, learningOffset=LDA_OFFSET,
     )  # fmt: skip
     fitted = timed(lambda: peer.fit(counts))
@@ -102,7 +103,7 @@ def lda(material: Material) -> Iterator[Comparison]:
 def btm(material: Material) -> Iterator[Comparison]:
     corpus, documents = _tokenised(material, material.plots.where(F.pmod(F.hash("item_id"), F.lit(4)) == 0))
     ours = _ours(material, BTM_MODEL, corpus)
-    terms, topics = corpus.vocabulary["terms"].to_numpy(zero_copy_only=False), BTM_MODEL.topics
+    terms, topics = corpus.vocabulary["terms"].to_numpy(zero_copy_only=False), BTM_TOPICS
     biterms = bitermplus.get_biterms(np.split(documents.words, documents.offsets[1:-1]), BTM_MODEL.window)
     counts = scipy.sparse.csr_matrix(documents.counts(len(terms)).astype(np.int64))
     peer = bitermplus.BTM(counts, terms, T=topics, alpha=50 / topics, beta=BTM_MODEL.beta, seed=1)
