@@ -91,7 +91,7 @@ def main() -> None:
         texts = _kept(items.select("id", "item_id", stems("plot").alias("line"))).where("line != ''")
         texts = texts.withColumn("words", F.split(F.rtrim("line"), " "))
         counter = CountVectorizer(
-            minDF=job.text["min_texts"], maxDF=job.text["max_share"] * texts.count(), vocabSize=job.text["max_terms"],
+            minDF=job.text["min_texts"], maxDF=job.text["max_share"], vocabSize=job.text["max_terms"],
             inputCol="words", outputCol="features",
         ).fit(texts)  # fmt: skip
     with job.stage("vectors.word2vec"):

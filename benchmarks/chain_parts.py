@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +23,8 @@ RUN_ID = "peer"
 @cache
 def stop_words() -> frozenset[str]:
     """Spark's English list, straight from its jar."""
-    spec = find_spec("pyspark")
-    assert spec and spec.origin
-    with zipfile.ZipFile(next(Path(spec.origin).parent.glob("jars/spark-mllib_*.jar"))) as jar:
+    (file,) = Path(str(distribution("pyspark").locate_file("pyspark/jars"))).glob("spark-mllib_*.jar")
+    with zipfile.ZipFile(file) as jar:
         return frozenset(jar.read("org/apache/spark/ml/feature/stopwords/english.txt").decode().split())
 
 

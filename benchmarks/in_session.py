@@ -1,12 +1,12 @@
 """Stages of the job on an input that is read once, inside the benchmark's own Spark session."""
 
 import threading
+import traceback
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from harness import timed
 from plotrec.ingest.inputs import Inputs, open_inputs, read_inputs
@@ -21,11 +21,9 @@ from plotrec.store.release import Draft
 from plotrec.text.corpus import Corpus, tokenise
 from plotrec.vectors.registry import TEXT_SPACES
 
-Value = TypeVar("Value")
 
-
-def within(seconds: float, workspace: Workspace, work: Callable[[], Value]) -> Value | None:
-    """None if its Spark jobs were cancelled for taking longer."""
+def within(seconds: float, workspace: Workspace, work: Callable[[], None]) -> str:
+    """How the work ended. Its Spark jobs are cancelled if it takes longer."""
     ended, late = threading.Event(), threading.Event()
 
     def cancel_when_late() -> None:
@@ -36,11 +34,13 @@ def within(seconds: float, workspace: Workspace, work: Callable[[], Value]) -> V
     watcher = threading.Thread(target=cancel_when_late)
     watcher.start()
     try:
-        return work()
+        work()
+        return "done"
     except Exception:
         if late.is_set():
-            return None
-        raise
+            return "stopped"
+        traceback.print_exc()
+        return "**failed**"
     finally:
         ended.set()
         watcher.join()
@@ -86,10 +86,10 @@ class InSession:
         content = spaces_for(model, self.settings.usual_spaces, self.content)
         return timed(lambda: fit(self.workspace, model, ratings, catalogue, content)).seconds
 
-    def stages(self, changes: dict[str, object], limit: float) -> dict[str, float]:
-        """The seconds of each stage before `publish` that ends within the limit for them all."""
+    def stages(self, changes: dict[str, object], limit: float, names: Sequence[str] = ()) -> list[str]:
+        """Run all before `publish` under one time limit. Returns each named stage's time, or why it has none."""
         summary, draft = Summary(""), Draft(self.workspace.folder / uuid.uuid4().hex)
         stages = Stages(self.workspace, load_settings(None, self.flags | changes), self.inputs, draft, summary)
-        within(limit, self.workspace, stages.run)
+        ending = within(limit, self.workspace, stages.run)
         draft.folder.delete()
-        return {name: stage.seconds for name, stage in summary.stages.items()}
+        return [f"{summary.stages[name].seconds:.1f} s" if name in summary.stages else ending for name in names]

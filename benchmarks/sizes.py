@@ -1,7 +1,6 @@
 """Every command, model and space on a small and a large input, and every trainer at 1 and at 8 shards."""
 
 import uuid
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -79,10 +78,6 @@ def _read(material: Material, items: Path, ratings: Path | None, kind: str | Non
     return InSession.read(material.workspace, items, ratings, kind)
 
 
-def _cells(seconds: dict[str, float], stages: Sequence[str]) -> list[str]:
-    return [f"{seconds[stage]:.1f} s" if stage in seconds else "stopped" for stage in stages]
-
-
 def models(material: Material) -> None:
     stages = ["train", "recommend", "predict"]
     table = Table(
@@ -93,8 +88,8 @@ def models(material: Material) -> None:
         cells = [f"`{name}`"]
         for files in (_small(material), _large(material)):
             job = _read(material, *files, "explicit" if model.predicts_ratings else "implicit")
-            seconds = job.stages({"model": name, "vectors.spaces": []}, LIMIT)
-            cells += _cells(seconds, stages) if model.predicts_ratings else [*_cells(seconds, stages[:2]), ""]
+            times = job.stages({"model": name, "vectors.spaces": []}, LIMIT, stages)
+            cells += times if model.predicts_ratings else [*times[:2], ""]
         table.put(name, cells)
 
 
@@ -106,13 +101,12 @@ def spaces(material: Material) -> None:
     export_words(LiveRelease(str(_small_run(material).out)), words := material.scratch / "words.bin", None)
     _read(material, _small(material)[0], None).stages({}, LIMIT)  # warms the session up
     for name in [*TEXT_SPACES, TASTE_SPACE, HYBRID_SPACE]:
-        cells, changes = [f"`{name}`"], {"vectors.spaces": [name], "vectors.pretrained.path": str(words)}
+        cells, is_text = [f"`{name}`"], name in TEXT_SPACES
+        model = None if is_text else "implicit_als"
+        changes: dict[str, object] = {"vectors.spaces": [name], "vectors.pretrained.path": str(words), "model": model}
         for items, ratings in (_small(material), _large(material)):
-            if name in TEXT_SPACES:
-                seconds = _read(material, items, None).stages(dict(changes), LIMIT)
-            else:
-                seconds = _read(material, items, ratings, "implicit").stages(changes | {"model": "implicit_als"}, LIMIT)
-            cells += _cells(seconds, [f"{stage}.{name}" for stage in stages])
+            job = _read(material, items, None) if is_text else _read(material, items, ratings, "implicit")
+            cells += job.stages(changes, LIMIT, [f"{stage}.{name}" for stage in stages])
         table.put(name, cells)
 
 
