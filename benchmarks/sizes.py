@@ -50,9 +50,7 @@ def commands(material: Material) -> None:
 
     def look_ups(out: Path) -> dict[str, float]:
         release = LiveRelease(str(out))
-        title = release.read(
-            "items", "title", "GROUP BY title HAVING count(*) = 1 ORDER BY max(rating_count) DESC LIMIT 1"
-        )
+        title = release.read("items", "title, rating_count", "ORDER BY rating_count DESC LIMIT 1")
         item = release.read("neighbours", "item_id", "LIMIT 1")[0][0].as_py()
         asked: dict[str, list[object]] = {
             "similar": [title[0][0].as_py()], "similar --id": [item], "similar --word": ["murder"],
