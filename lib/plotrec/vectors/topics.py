@@ -25,7 +25,9 @@ from plotrec.vectors.space import TextSpace
 Count = Annotated[int, Field(ge=2, le=4096)]
 Sweep = Callable[[np.uint64], None]
 _HOLD_OUT_EVERY = 10
-_AVERAGE_LAST_ONE_IN = 5  # the mean of the last sweeps' counts is less noisy than any one of them
+# Shards agree on common words after each sweep. The others are most of the table, but few of the tokens.
+_COMMON_WORDS, _SWEEPS_BETWEEN_RARE_WORDS = 8192, 5
+_AVERAGE_LAST_ONE_IN = 10  # the mean of the last sweeps' counts is less noisy than any one of them
 
 
 def whole_registers(topic_rows: np.ndarray) -> np.ndarray:
@@ -70,11 +72,13 @@ class TopicModel(TextSpace, ABC):
         sweep = self.sampler(documents, counts, topics, np.random.default_rng([seed, shard.number]))
         summed, averaged = np.zeros_like(counts), 1 + self.sweeps // _AVERAGE_LAST_ONE_IN
         for number in range(self.sweeps + 1):
+            is_averaged = number > self.sweeps - averaged
             if shard.count > 1:
-                counts -= agreed
-                agreed += yield counts
-                counts[:] = agreed
-            if number > self.sweeps - averaged:
+                words = slice(None if is_averaged or number % _SWEEPS_BETWEEN_RARE_WORDS == 0 else _COMMON_WORDS)
+                counts[words] -= agreed[words]
+                agreed[words] += yield counts[words]
+                counts[words] = agreed[words]
+            if is_averaged:
                 summed += counts
             if number < self.sweeps:
                 sweep(stream(seed, shard.number, number))
