@@ -1,11 +1,12 @@
 PYTHON ?= python3
 EXTRAS ?= test
+PACK_EXTRAS ?=
 BIN := .venv/bin
 # Named for the extras, so that asking for more installs them.
 comma := ,
 STAMP := .venv/ready-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: setup demo test lint bench docs
+.PHONY: setup demo test lint bench docs pack
 
 setup: $(STAMP) .venv/warm
 
@@ -24,6 +25,11 @@ $(STAMP): pyproject.toml constraints.txt
 
 demo: setup
 	$(BIN)/plotrec demo
+
+# The demo compiles the kernels, so that they are packed too.
+pack: setup
+	rm -rf build/demo && $(BIN)/plotrec demo --out build/demo >/dev/null && rm -rf build/demo
+	$(BIN)/python scripts/pack_environment.py build/environment.tar.gz --extras "$(PACK_EXTRAS)"
 
 test: setup
 	$(BIN)/pytest

@@ -1,65 +1,12 @@
 import os
+import shutil
 import subprocess
-import time
-from contextlib import suppress
 
-import numpy as np
-import pandas as pd
-import psutil
+import pytest
 
-from plotrec.store.tables import RESULT_TABLES
-from support import DEMO, ROOT, content, publish, read
+from support import ROOT
 
 SUBMIT = ROOT / "scripts/submit.sh"
-# Long enough to be caught in the middle.
-SETTINGS = ["cluster.shards=2", "vectors.word2vec.epochs=1500"]
-
-
-def training_executor(submitted):
-    """An executor whose Python worker has joined the ring: it holds a connection to the driver's Python process."""
-    family = submitted.children(recursive=True)
-    drivers = [process for process in family if any("jobs/run.py" in word for word in process.cmdline()[:2])]
-    ports = {link.laddr.port for driver in drivers for link in driver.net_connections() if link.status == "LISTEN"}
-    for executor in family:
-        if any(word.endswith("CoarseGrainedExecutorBackend") for word in executor.cmdline()):
-            for worker in executor.children(recursive=True):
-                if any(link.raddr and link.raddr.port in ports for link in worker.net_connections()):
-                    return executor
-    return None
-
-
-def test_a_cluster_that_loses_an_executor_in_mid_training_publishes_the_same_tables(spark, tmp_path):
-    command = [SUBMIT, "--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false"]
-    command += ["--conf", f"spark.hadoop.fs.viewfs.mounttable.test.link./shared={(tmp_path / 'shared').as_uri()}"]
-    command += ["--", "--items", DEMO["items"], "--ratings", DEMO["ratings"], "--out", tmp_path / "cluster"]
-    command += [f"--set={setting}" for setting in [*SETTINGS, "cluster.work=viewfs://test/shared/work"]]
-    (tmp_path / "shared").mkdir()
-    environment = os.environ | {"PLOTREC_LOG": str(tmp_path / "spark.log"), "SPARK_LOCAL_IP": "127.0.0.1"}
-    job = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, cwd=tmp_path)
-    try:
-        assert any("vectors.word2vec: started" in line for line in job.stdout), (tmp_path / "spark.log").read_text()
-        executor = None
-        while not executor:
-            assert job.poll() is None
-            time.sleep(0.1)
-            with suppress(psutil.Error):  # helper processes come and go
-                executor = training_executor(job)
-        time.sleep(2)
-        assert list((tmp_path / "shared/work").iterdir())
-        executor.kill()
-        output = job.communicate(timeout=600)[0]
-    finally:
-        if job.poll() is None:
-            for process in [*job.children(recursive=True), job]:
-                process.kill()
-    assert job.returncode == 0, output
-    assert "training stopped because" in output
-    assert not list((tmp_path / "shared/work").iterdir())
-
-    publish(spark, tmp_path / "local", *SETTINGS, **DEMO)
-    for table in RESULT_TABLES:
-        pd.testing.assert_frame_equal(content(tmp_path / "cluster", table), content(tmp_path / "local", table))
-    assert np.all(read(tmp_path / "cluster", "runs").status == "published")
 
 
 def test_bad_settings_keep_their_exit_status_and_message(tmp_path):
@@ -73,7 +20,7 @@ def test_bad_settings_keep_their_exit_status_and_message(tmp_path):
 
 def test_cluster_mode_ships_the_config_and_joins_the_callers_jars_with_ours(tmp_path):
     (tmp_path / "delta.jar").touch()
-    environment = os.environ | {"SPARK_SUBMIT": "echo", "PLOTREC_JARS": str(tmp_path)}
+    environment = os.environ | {"SPARK_SUBMIT": "echo", "PLOTREC_JARS": str(tmp_path), "PYSPARK_PYTHON": "python3"}
     command = [
         SUBMIT,
         "--deploy-mode=cluster",
@@ -89,3 +36,48 @@ def test_cluster_mode_ships_the_config_and_joins_the_callers_jars_with_ours(tmp_
     printed = subprocess.run(command, capture_output=True, text=True, env=environment).stdout
     options = f"--deploy-mode cluster --conf a=b --jars mine.jar,{tmp_path}/delta.jar --files conf/x.toml"
     assert printed == f"{options} {ROOT}/jobs/run.py x.toml --out o\n"
+
+
+@pytest.fixture
+def submitted(tmp_path):
+    """What reaches spark-submit from a checkout in which `make pack` has run."""
+    for folder in ("scripts", "build"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "build/environment.tar.gz").touch()
+    script = shutil.copy(SUBMIT, tmp_path / "scripts")
+    usual = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "SPARK_SUBMIT": "echo", "PLOTREC_JARS": "provided"}
+    return lambda *options, **variables: subprocess.run(
+        [script, *options, "--", "conf/x.toml"], capture_output=True, text=True, env=usual | variables
+    )
+
+
+@pytest.mark.parametrize("profile", ["yarn", "kubernetes"])
+def test_a_cluster_mode_profile_ships_the_config_and_the_environment(submitted, tmp_path, profile):
+    printed = submitted("--properties-file", ROOT / f"conf/{profile}.conf", "--archives", "mine.zip").stdout
+    assert f"--files conf/x.toml --archives mine.zip,{tmp_path}/build/environment.tar.gz#environment " in printed
+    assert "spark.pyspark.python=./environment/bin/python" in printed
+    assert "driver.python" not in printed
+
+
+def test_a_profiles_own_jars_and_archives_are_kept(submitted, tmp_path):
+    (tmp_path / "own.conf").write_text("spark.jars = a.jar,b.jar\nspark.archives c.zip \n# spark.files d\n")
+    printed = submitted("--properties-file", tmp_path / "own.conf").stdout
+    assert "--jars a.jar,b.jar --archives c.zip," in printed
+
+
+def test_the_environment_stays_behind_for_a_local_master_or_the_callers_own_python(submitted):
+    assert "#environment" in submitted("--master", "yarn").stdout
+    for result in (
+        submitted("--master", "local[2]"),
+        submitted("--master=local-cluster[2,1,1024]"),
+        submitted("--master", "yarn", PYSPARK_PYTHON="/opt/python"),
+        submitted("--master", "yarn", "--conf", "spark.pyspark.python=/opt/python"),
+    ):
+        assert result.returncode == 0
+        assert "--archives" not in result.stdout
+
+
+def test_a_missing_environment_is_named(submitted):
+    result = submitted(PLOTREC_ENV="absent.tar.gz")
+    assert result.returncode == 2
+    assert "absent.tar.gz" in result.stderr

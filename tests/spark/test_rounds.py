@@ -10,6 +10,7 @@ from plotrec.spark import hub, rounds
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.ring import Ring
 from plotrec.spark.rounds import Outcome, train
+from plotrec.spark.slots import Slots
 from plotrec.spark.workspace import Layout
 
 
@@ -61,14 +62,16 @@ def test_training_starts_again_when_a_worker_dies(workspace, tmp_path):
 
 def test_training_goes_on_with_fewer_tasks_when_slots_are_taken(workspace, monkeypatch):
     monkeypatch.setattr(hub, "GATHER_SECONDS", 3)
-    monkeypatch.setattr(rounds, "_free_slots", lambda workspace: 3)  # the session has two
+    slots = Slots(workspace.spark.sparkContext)
+    monkeypatch.setattr(slots, "existing", lambda: 3)  # the session has two
+    monkeypatch.setattr(rounds, "slots_of", lambda context: slots)
     shared, _ = train(workspace, numbers(workspace, 10, Layout(3, 3)), summing())
     assert shared["total"] == 45
 
 
 @pytest.mark.parametrize("length", [1, 7, 1_000_003])
 def test_a_ring_of_five_sums_and_ignores_a_caller_without_the_secret(length):
-    driver = hub.Hub("127.0.0.1", "127.0.0.1", 0, 5, lambda share: None, lambda: None)
+    driver = hub.Hub("127.0.0.1", "127.0.0.1", 0, 5, lambda share: None, lambda: None, lambda: 5)
     driver.start()
     parts = np.random.default_rng(0).integers(100, size=(5, length))
     expected = parts.sum(axis=0)

@@ -21,12 +21,19 @@ class Hub(threading.Thread):
     """Serves one attempt. It calls `abort` if the attempt cannot finish, as when a task is lost or never comes."""
 
     def __init__(
-        self, host: str, bind: str, port: int, tasks: int, advanced: Callable[[float], None], abort: Callable[[], None]
+        self,
+        host: str,
+        bind: str,
+        port: int,
+        tasks: int,
+        advanced: Callable[[float], None],
+        abort: Callable[[], None],
+        slots: Callable[[], int],
     ) -> None:
         super().__init__(daemon=True)
         self._listener = listen(bind, port)
         self.invitation = Invitation(host, self._listener.getsockname()[1], secrets.token_bytes(32), tasks)
-        self._advanced, self._abort = advanced, abort
+        self._advanced, self._abort, self._slots = advanced, abort, slots
         self._stopping = threading.Event()
         self._channels: list[Channel] = []
         self._selector = selectors.DefaultSelector()
@@ -35,7 +42,7 @@ class Hub(threading.Thread):
         self.shared: Arrays | None = None
         self.bug: str | None = None
         """The traceback of an error in the trainer itself, which no retry would mend."""
-        self.trouble: str | None = None
+        self.trouble: OSError | None = None
 
     def run(self) -> None:
         self._selector.register(self._listener, selectors.EVENT_READ)
@@ -45,7 +52,7 @@ class Hub(threading.Thread):
                     self._hear(key.data) if key.data else self._admit()
                 self._check_gathering()
         except OSError as error:
-            self.trouble = str(error)
+            self.trouble = error
             self._abort()
         finally:
             self._selector.close()
@@ -54,8 +61,11 @@ class Hub(threading.Thread):
                 channel.close()
 
     def _check_gathering(self) -> None:
-        waiting = self._first_arrival and len(self.arrivals) < self.invitation.tasks
-        if waiting and time.monotonic() - (self._first_arrival or 0) > GATHER_SECONDS:
+        if not self._first_arrival or len(self.arrivals) == self.invitation.tasks:
+            return
+        if self._slots() < self.invitation.tasks:
+            raise ConnectionError("an executor was lost")
+        if time.monotonic() - self._first_arrival > GATHER_SECONDS:
             raise TimeoutError(f"only {len(self.arrivals)} of {self.invitation.tasks} tasks could start together")
 
     def _admit(self) -> None:

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from plotrec.errors import ClusterError
 from plotrec.spark.blocks import SCHEMA, Blocks, block_row, read_blocks, route
 from plotrec.spark.hub import Hub
 from plotrec.spark.ring import Invitation, Ring
+from plotrec.spark.slots import slots_of
 from plotrec.spark.tasks import Batches, run_tasks
 from plotrec.spark.workspace import Workspace
 
@@ -126,11 +128,6 @@ def _task(trainer: Trainer, shards: int, invitation: Invitation, rank: int, batc
         yield from map(block_row, numbers, outcome.blocks)
 
 
-def _free_slots(workspace: Workspace) -> int:
-    context = workspace.spark.sparkContext._jsc.sc()
-    return max(1, context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
-
-
 def _attempt(workspace: Workspace, data: Blocks, trainer: Trainer, hub: Hub, tag: str) -> Blocks:
     context, shards, invitation = workspace.spark.sparkContext, data.layout.shards, hub.invitation
     routed = route(data.frame, F.col("block") % shards % invitation.tasks, invitation.tasks)
@@ -149,20 +146,22 @@ def train(workspace: Workspace, data: Blocks, trainer: Trainer) -> tuple[Arrays,
     context, most_tasks = workspace.spark.sparkContext, data.layout.shards
     host = context.getConf().get("spark.driver.host") or "localhost"
     bind = context.getConf().get("spark.driver.bindAddress", host)
+    slots = slots_of(context)
     for _ in range(_ATTEMPTS):
-        tasks, tag = min(most_tasks, _free_slots(workspace)), uuid.uuid4().hex
-        abort = lambda tag=tag: context.cancelJobsWithTag(tag)  # noqa: E731
-        hub = Hub(host, bind, workspace.port, tasks, workspace.progress.advanced, abort)
-        try:
-            blocks = _attempt(workspace, data, trainer, hub, tag)
-        except Exception as error:
-            if hub.bug:
-                raise RuntimeError(f"training failed on an executor:\n{hub.bug}") from None
-            if not hub.trouble:
-                raise error
-            most_tasks = min(most_tasks, len(hub.arrivals) or 1)
-            workspace.progress.note(f"training stopped because {hub.trouble}")
-        else:
-            assert hub.shared is not None
-            return hub.shared, blocks
+        with slots.reserve(most_tasks) as tasks:
+            abort = partial(context.cancelJobsWithTag, tag := uuid.uuid4().hex)
+            hub = Hub(host, bind, workspace.port, tasks, workspace.progress.advanced, abort, slots.existing)
+            try:
+                blocks = _attempt(workspace, data, trainer, hub, tag)
+            except Exception as error:
+                if hub.bug:
+                    raise RuntimeError(f"training failed on an executor:\n{hub.bug}") from None
+                if not hub.trouble:
+                    raise error
+            else:
+                assert hub.shared is not None
+                return hub.shared, blocks
+        if isinstance(hub.trouble, TimeoutError):  # other work holds the rest of the slots
+            most_tasks = len(hub.arrivals) or 1
+        workspace.progress.note(f"training stopped because {hub.trouble}")
     raise ClusterError(f"training failed {_ATTEMPTS} times, last because {hub.trouble}; see the executors' logs")

@@ -30,8 +30,9 @@ _DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     # Delta's default of 50 tasks costs seconds a commit, and these tables have few files.
     "spark.databricks.delta.snapshotPartitions": "1",
-    # Python would otherwise get one core's worth of whatever thread counts the machine's environment names.
-    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    # Each library would otherwise start a thread for each of the machine's cores, in every task. Arrow follows OMP.
+    **{f"spark.executorEnv.{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")},
+    "spark.executorEnv.VECLIB_MAXIMUM_THREADS": "1",
 }
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",

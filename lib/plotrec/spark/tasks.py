@@ -3,14 +3,24 @@
 import gc
 import sys
 import zipimport
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
+from plotrec.errors import PlotrecError
+
 Batches = Iterator[pa.RecordBatch]
+
+
+@cache
+def _source_digest() -> int:
+    return zlib.crc32(b"".join(sorted(file.read_bytes() for file in Path(__file__).parents[1].rglob("*.py"))))
 
 
 def _shorten_next_task() -> None:
@@ -26,8 +36,11 @@ def _shorten_next_task() -> None:
 
 def run_tasks(frame: DataFrame, task: Callable[[int, Batches], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
     """Call `task(partition number, batches)` once for each partition, empty ones too."""
+    drivers_source = None if frame.sparkSession.sparkContext._jsc.sc().isLocal() else _source_digest()
 
     def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        if drivers_source is not None and drivers_source != _source_digest():
+            raise PlotrecError("the executors' plotrec differs from the driver's: run `make pack`, or install it again")
         context = TaskContext.get()
         assert context
         batches = iter(batches)

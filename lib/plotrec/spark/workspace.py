@@ -11,6 +11,7 @@ from plotrec import arrays
 from plotrec.arrays import Arrays
 from plotrec.progress import Progress
 from plotrec.spark.files import Location
+from plotrec.spark.slots import slots_of
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Workspace:
 
     @property
     def cores(self) -> int:
-        context = self.spark.sparkContext
-        return max(1, context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")))
+        """How many tasks run at once. The first call waits for executors to register."""
+        return slots_of(self.spark.sparkContext).granted()
 
     def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = 64) -> Layout:
         shards = self.shards or max(1, min(size // smallest_shard, self.cores, most_shards))
