@@ -34,7 +34,7 @@ hide_and_run='mount --bind "$1" "$SPARK_HOME" && shift &&
   while [ "$1" != -- ]; do mount -t tmpfs hidden "$1" || exit; shift; done && shift && exec "$@"'
 
 launch() {
-  local node=$1 class=$2 home=$dir/$1 spark=$spark_home wrapper=()
+  local node=$1 class=$2 home=$dir/$1 spark=$spark_home wrapper=() name kept=()
   shift 2
   cp "$dir/spark.conf" "$home/spark.conf"
   if [[ $node != master ]] && ((${#hidden[@]})); then
@@ -42,10 +42,13 @@ launch() {
     spark=$home/spark && mkdir -p "$spark"
     wrapper=(unshare --map-root-user --mount sh -c "$hide_and_run" sh "$spark_home" "${hidden[@]}" "${others[@]}" --)
   fi
+  # Nothing else is inherited. These decide how sums are rounded, which should be as in a local run.
+  for name in ${!OPENBLAS_@} ${!NUMBA_CPU_@}; do kept+=("$name=${!name}"); done
   set -m # a process group of its own, which its executors join
   (cd "$home" && exec env -i PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin LANG=C.UTF-8 HOME="$home" \
     TMPDIR="$home/tmp" JAVA_HOME="$java_home" SPARK_HOME="$spark" SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1 \
-    SPARK_LOCAL_DIRS="$home/local" SPARK_DAEMON_JAVA_OPTS=-XX:TieredStopAtLevel=1 ${wrapper[@]+"${wrapper[@]}"} \
+    SPARK_LOCAL_DIRS="$home/local" SPARK_DAEMON_JAVA_OPTS=-XX:TieredStopAtLevel=1 \
+    JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=\"$home/tmp\"" ${kept[@]+"${kept[@]}"} ${wrapper[@]+"${wrapper[@]}"} \
     "$spark/bin/spark-class" "org.apache.spark.deploy.$class" --host 127.0.0.1 --port 0 --webui-port 0 \
     --properties-file "$home/spark.conf" "$@") </dev/null >"$home/log" 2>&1 &
   set +m

@@ -32,7 +32,8 @@ class Cluster:
         if can_hide and not java_home().is_relative_to(sys.prefix):
             self.hidden = [self.private, sys.prefix, ROOT]
         self.environment = os.environ | {"TMPDIR": str(self.private), "SPARK_LOCAL_IP": "127.0.0.1"}
-        self.environment |= {"SPARK_SUBMIT_OPTS": QUICK_JAVA, "PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
+        self.environment |= {"SPARK_SUBMIT_OPTS": f"{QUICK_JAVA} -Djava.io.tmpdir={self.private}"}
+        self.environment |= {"PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
         self.options = ["--properties-file", folder / "spark.conf", "--conf", f"spark.local.dir={self.private}"]
         self.options += ["--conf", f"spark.executor.extraJavaOptions={QUICK_JAVA}"]
 
@@ -126,10 +127,13 @@ def test_workers_without_our_packages_publish_the_same_tables_though_executors_d
             output += line
             if "vectors.word2vec: started" in line:
                 executor, worker = training(cluster, job)
+                time.sleep(1)
+                worker.suspend()  # training must not end while we look
                 assert_isolated(cluster, job, worker)
                 assert list((tmp_path / "shared/work").iterdir())
-                time.sleep(2)
                 executor.kill()
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
             elif re.search(r"neighbours\.\w+: started", line) and not killed_in_search:
                 killed_in_search = kill_in_mid_task(cluster)
         assert job.wait() == 0, output

@@ -1,0 +1,36 @@
+"""What users stored in format 1 opens in every later release.
+
+frozen/format-1.tar.xz is the output of commit fc09a88 and its input: 30 of the demo's films, with model-written synopses
+and simulated ratings. Never make it again with newer code.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+
+from plotrec.query import lookups, text_models
+from support import publish, read
+
+
+def titles(rows):
+    return [row["title"] for row in rows]
+
+
+def test_a_frozen_output_answers_look_ups_and_takes_a_new_run(spark, tmp_path):
+    with tarfile.open(Path(__file__).with_name("frozen") / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    old = lookups.LiveRelease(out := str(tmp_path / "out"))
+    assert titles(lookups.similar(old, "Alien", 3).by_space["hybrid"]) == ["Aliens", "Alien: Romulus", "Prometheus"]
+    assert titles(lookups.recommendations(old, "9", 3)) == ["Finding Nemo", "Inside Out 2", "Ratatouille"]
+    assert titles(lookups.recommendations(old, "nobody", 2)) == ["Interstellar", "Toy Story 3"]
+    assert [word for word, _ in text_models.near_words(old, "space", 2, None)[1]] == ["destroy", "dark"]
+    before = read(out, "recommendations")
+
+    settings = "top_k=2", "model=implicit_als", 'vectors.spaces=["als"]', "ratings.kind=implicit"
+    run = publish(spark, out, *settings, items=tmp_path / "films.csv", ratings=tmp_path / "ratings.csv").run_id
+    assert set(read(out, "releases").run_id) == set(read(out, "runs").run_id) == {before.run_id[0], run}
+    assert set(read(out, "recommendations").run_id) == {run}
+    assert read(out, "predictions").empty
+    assert len(lookups.recommendations(lookups.LiveRelease(out), "9", 5)) == 2
+    pd.testing.assert_frame_equal(read(out, "recommendations", version=0), before)
