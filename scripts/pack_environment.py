@@ -47,7 +47,8 @@ def _install_plotrec(folder: Path) -> Distribution:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(packages), str(ROOT)]
     subprocess.run(pip, check=True)
     if compiled := writable_folder():
-        copy_compiled(compiled, packages / "plotrec/kernels/__pycache__")
+        (beside_source := packages / "plotrec/kernels/__pycache__").mkdir(exist_ok=True)
+        copy_compiled(compiled, beside_source)
     launcher.parent.mkdir()
     launcher.write_text(_LAUNCHER)
     launcher.chmod(0o755)

@@ -29,7 +29,7 @@ class Cluster:
         self.folder, self.private, self.hidden = folder, folder / "driver", []
         self.private.mkdir()
         can_hide = subprocess.run("unshare -rm mount -t tmpfs hidden /tmp", shell=True).returncode == 0
-        if can_hide and not java_home().is_relative_to(sys.prefix):
+        if can_hide and not any(needed.is_relative_to(ROOT) for needed in (java_home(), folder)):
             self.hidden = [self.private, sys.prefix, ROOT]
         self.environment = os.environ | {"TMPDIR": str(self.private), "SPARK_LOCAL_IP": "127.0.0.1"}
         self.environment |= {"SPARK_SUBMIT_OPTS": f"{QUICK_JAVA} -Djava.io.tmpdir={self.private}"}

@@ -1,7 +1,7 @@
 """What users stored in format 1 opens in every later release.
 
-frozen/format-1.tar.xz is the output of commit fc09a88 and its input: 30 of the demo's films, with model-written synopses
-and simulated ratings. Never make it again with newer code.
+frozen/format-1.tar.xz is the output of commit fc09a88 and its input: 30 of the demo's films, with model-written
+synopses and simulated ratings. Never make it again with newer code.
 """
 
 import tarfile
