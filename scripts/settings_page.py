@@ -13,7 +13,7 @@ INTRODUCTION = """\
 A setting comes from the TOML file, then from a flag, then from `--set KEY=VALUE`; the last wins. `--items PATH` is
 `items.path`, and likewise the other inputs. Relative paths start at the working folder.
 
-`ratings`, `corpus`, `pairs`, `candidates`, `test` and `lists` have the same settings as `items`.
+`ratings`, `corpus`, `pairs`, `candidates`, `users`, `test` and `lists` have the same settings as `items`.
 
 | Setting | Default | Meaning |
 |---|---|---|"""

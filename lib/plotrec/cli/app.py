@@ -55,6 +55,7 @@ def run(
         str | None, _input("user_id, item_id[, timestamp] to predict; default: those recommended.")
     ] = None,
     candidates: Candidates = None,
+    users: Annotated[str | None, _input("user_id: only these get a list.")] = None,
     assignments: Assignments = None,
     summary: SummaryFile = None,
 ) -> None:
@@ -63,6 +64,7 @@ def run(
     from plotrec.pipeline.settings import load_settings
 
     flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, pairs=pairs, candidates=candidates)
+    flags |= _paths(users=users)
     running.run(load_settings(config, flags | {"out": out, "summary": summary}, assignments or []))
 
 

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 
 from plotrec.arrays import positions
 from plotrec.errors import InputError
-from plotrec.ingest.ratings import Ratings
+from plotrec.ingest.ratings import NO_TIME, Ratings
 from plotrec.spark.driver import collect_table
 
 
@@ -24,6 +24,12 @@ class Catalogue:
     unlisted: int
     """Rated items that the items input does not have."""
     unknown_candidates: int
+    rated: int
+    """Items with a rating or a view."""
+    user_count: int
+    long_histories: int
+    newest: float | None
+    """The time of the last rating or view, if any has one."""
 
 
 def _ids(frame: DataFrame | None) -> pa.Array:
@@ -42,9 +48,11 @@ def build_catalogue(items: DataFrame | None, ratings: Ratings | None, candidates
     totals = collect_table(ratings.by_item) if ratings else None
     rated = totals["item_id"].combine_chunks() if totals else _ids(None)
     ids = pc.unique(pa.concat_arrays([listed, rated])).sort()
-    rating_count, pair_count = (
-        pc.sum(totals[name]).as_py() if totals else 0 for name in ("rating_count", "user_count")
+    rating_count, pair_count, users, long_histories = (
+        pc.sum(totals[name]).as_py() if totals else 0
+        for name in ("rating_count", "user_count", "users", "long_histories")
     )
+    newest = pc.max(totals["newest"]).as_py() if totals else NO_TIME
 
     if ratings and not pair_count:
         raise InputError("events: no view weighs more than 0 and at least events.min_weight")
@@ -53,4 +61,7 @@ def build_catalogue(items: DataFrame | None, ratings: Ratings | None, candidates
     if not is_candidate.any():
         raise InputError("candidates: none of its item_id values is among the items or the ratings")
     unlisted = len(ids) - len(listed) if items else 0
-    return Catalogue(ids, rating_count, pair_count, is_candidate, unlisted, len(allowed) - int(is_candidate.sum()))
+    return Catalogue(
+        ids, rating_count, pair_count, is_candidate, unlisted, len(allowed) - int(is_candidate.sum()), len(rated),
+        users, long_histories, None if newest == NO_TIME else newest,
+    )  # fmt: skip

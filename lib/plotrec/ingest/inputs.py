@@ -12,10 +12,12 @@ from plotrec.ingest.columns import Checked, Columns
 from plotrec.ingest.events import DAY, EventsSource, choose_event_columns
 from plotrec.ingest.ratings import Ratings, RatingsSource, choose_columns, pack_ratings
 from plotrec.ingest.source import Opened, Source, blaming, open_source
+from plotrec.ingest.users import UsersSource
 from plotrec.options import Options
 from plotrec.spark.workspace import Workspace
 
 _FEEDBACK = ("ratings", "events")
+_NO_TIMES = "setting users.active_within_days: needs ratings that have a timestamp, or --events"
 
 
 class InputOptions(Options):
@@ -25,6 +27,7 @@ class InputOptions(Options):
     corpus: Source = Source()
     pairs: Source = Source()
     candidates: Source = Source()
+    users: UsersSource = UsersSource()
     test: Source = Source()
     lists: Source = Source()
 
@@ -38,6 +41,7 @@ class OpenedInputs:
     estimated_ratings: int
     """Views included."""
     events: EventsSource
+    active_within_days: float | None
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,21 @@ class Inputs:
     corpus: DataFrame | None
     pairs: DataFrame | None
     lists: DataFrame | None
+    users: DataFrame | None
+    active_since: float | None
     ratings: Ratings | None
     catalogue: Catalogue
     rows: dict[str, int]
     fingerprints: dict[str, str]
 
+    @property
+    def most_lists(self) -> int:
+        return self.rows.get("users", self.catalogue.user_count)
+
 
 def _choose(name: str, opened: Opened) -> Columns:
     columns = Columns(opened)
-    if name in ("pairs", "lists"):
+    if name in ("pairs", "lists", "users"):
         columns.identifier("user_id")
     if name == "pairs" and columns.has("timestamp"):
         columns.time("timestamp")
@@ -62,7 +72,7 @@ def _choose(name: str, opened: Opened) -> Columns:
         columns.number("rank", may_be_negative=True)
     if name == "corpus":
         columns.text("plot")
-    else:
+    elif name != "users":
         columns.identifier("item_id")
     if name == "items":
         columns.text("title")
@@ -94,7 +104,10 @@ def open_inputs(spark: SparkSession, options: InputOptions, unused: tuple[str, .
         tables[name] = columns.checked()
     if "pairs" in tables and not explicit:
         raise InputError("pairs: predicting them needs explicit ratings")
-    return OpenedInputs(tables, explicit, estimated_ratings, options.events)
+    days = None if "users" in unused else options.users.active_within_days
+    if days and not any("timestamp" in tables[name].frame.columns for name in _FEEDBACK if name in tables):
+        raise InputError(_NO_TIMES)
+    return OpenedInputs(tables, explicit, estimated_ratings, options.events, days)
 
 
 def _feedback(opened: OpenedInputs, test: DataFrame | None) -> DataFrame:
@@ -126,5 +139,10 @@ def read_inputs(workspace: Workspace, opened: OpenedInputs) -> Inputs:
         if not rows[name] and name != "pairs":
             raise MissingInputError(f"{table.label}: has no rows")
     catalogue = build_catalogue(frames.get("items"), ratings, frames.get("candidates"))
-    items, corpus, pairs, lists = map(frames.get, ("items", "corpus", "pairs", "lists"))
-    return Inputs(items, corpus, pairs, lists, ratings, catalogue, rows, fingerprints)
+    since = None
+    if opened.active_within_days:
+        if catalogue.newest is None:
+            raise InputError(_NO_TIMES)
+        since = catalogue.newest - opened.active_within_days * DAY
+    items, corpus, pairs, lists, users = map(frames.get, ("items", "corpus", "pairs", "lists", "users"))
+    return Inputs(items, corpus, pairs, lists, users, since, ratings, catalogue, rows, fingerprints)

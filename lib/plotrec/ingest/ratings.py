@@ -18,9 +18,12 @@ from plotrec.ingest.source import Opened, Source
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.workspace import Workspace
 
-_SMALLEST_SHARD, _LARGEST_BLOCK = 100_000, 2_000_000
+SMALLEST_SHARD, LARGEST_BLOCK = 100_000, 2_000_000
+LONGEST_HISTORY = SMALLEST_SHARD // 2
+"""Models read at most this many of a user's ratings and views. A user is in one shard, for which the others wait."""
 NO_TIME = -(2**53)
 """A missing timestamp, which is older than any other."""
+_COUNTS = ("rating_count", "user_count", "users", "long_histories")
 EXTRAS = ("timestamp", "for_training")
 """`for_training` is 0 for a row of a given test part, which yields to a training row of the same pair."""
 
@@ -36,14 +39,16 @@ class Ratings:
     blocks: Blocks
     """User n of `user_ids` gave `values[offsets[n]:offsets[n + 1]]` to the `item_ids` at the same run of `codes`.
     Both id lists ascend, and so does each run. Any of EXTRAS follow `values`. So does `views`, if there are events:
-    their summed weight for a pair that has no rating, whose value is then NaN, and otherwise 0."""
+    their summed weight for a pair that has no rating, whose value is then NaN, and otherwise 0. `user_hashes`
+    are Spark's hashes of the ids, by which a block can be cut further."""
     explicit: bool
     timed: bool
     has_views: bool
     half_life: float
     """Of a view, in seconds."""
     by_item: DataFrame
-    """For each `item_id`: `rating_count`, and `user_count`, which includes those who only viewed it."""
+    """For each `item_id`: `rating_count`, and `user_count`, which includes those who only viewed it. The same pass
+    gives the `newest` time, and counts `users` and `long_histories`, each under their first item."""
 
 
 def choose_columns(opened: Opened, kind: str | None) -> tuple[Columns, bool]:
@@ -96,6 +101,7 @@ def _pack(explicit: bool, half_life: float, table: pa.Table) -> Arrays:
     offsets = offsets_of(np.bincount(users[rows], minlength=len(user_ids)))
     block = {"user_ids": user_ids, "item_ids": item_ids, "offsets": offsets, "codes": items[rows]}
     block["values"] = _numbers(table, "rating", 1.0)[rows]
+    block["user_hashes"] = table["hash"].to_numpy()[rows[offsets[:-1]]]
     if "weight" in table.schema.names:
         weights, starts = _numbers(table, "weight", 0.0)[order], np.flatnonzero(np.roll(is_last, 1))
         views = summed_views(starts, weights, _numbers(table, "timestamp")[order], half_life)
@@ -105,18 +111,21 @@ def _pack(explicit: bool, half_life: float, table: pa.Table) -> Arrays:
 
 
 def _item_counts(block: Arrays) -> Iterator[pa.RecordBatch]:
-    rated = block["codes"][~np.isnan(block["values"])]
-    counts = [np.bincount(codes, minlength=len(block["item_ids"])) for codes in (rated, block["codes"])]
-    yield pa.record_batch([block["item_ids"], *counts], ["item_id", "rating_count", "user_count"])
+    codes, size, firsts = block["codes"], len(block["item_ids"]), block["codes"][block["offsets"][:-1]]
+    counted = codes[~np.isnan(block["values"])], codes, firsts, firsts[np.diff(block["offsets"]) > LONGEST_HISTORY]
+    newest = np.full(size, np.max(block.get("timestamp", NO_TIME), initial=NO_TIME), float)
+    counts = (np.bincount(own, minlength=size) for own in counted)
+    yield pa.record_batch([block["item_ids"], *counts, newest], ["item_id", *_COUNTS, "newest"])
 
 
 def pack_ratings(
     workspace: Workspace, rows: DataFrame, estimated_rows: int, explicit: bool, half_life: float
 ) -> Ratings:
     """`rows` has `user_id`, `item_id`, and perhaps `rating`, any of EXTRAS, and `weight`, which only a view has."""
-    layout = workspace.layout(estimated_rows, _SMALLEST_SHARD, _LARGEST_BLOCK)
-    numbered = rows.withColumn("line", F.monotonically_increasing_id())
+    layout = workspace.layout(estimated_rows, SMALLEST_SHARD, LARGEST_BLOCK)
+    numbered = rows.withColumns({"line": F.monotonically_increasing_id(), "hash": F.hash("user_id")})
     blocks = Blocks.pack(numbered, F.col("user_id"), layout, partial(_pack, explicit, half_life)).kept(workspace)
-    counts = blocks.rows(_item_counts, "item_id string, rating_count long, user_count long")
-    by_item = counts.groupBy("item_id").agg(*(F.sum(name).alias(name) for name in counts.columns[1:]))
+    counts = blocks.rows(_item_counts, f"item_id string, {' long, '.join(_COUNTS)} long, newest double")
+    totals = (F.sum(name).alias(name) for name in _COUNTS)
+    by_item = counts.groupBy("item_id").agg(*totals, F.max("newest").alias("newest"))
     return Ratings(blocks, explicit, "timestamp" in rows.columns, "weight" in rows.columns, half_life, by_item)

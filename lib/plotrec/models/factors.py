@@ -11,7 +11,7 @@ from plotrec.models.content import doubt, guess, is_described, regress
 from plotrec.models.feedback import Spaces
 from plotrec.models.model import CONTENT, NOTHING, Asked, Model, Users, basis_of
 from plotrec.models.serving import user_means
-from plotrec.search.dot import Barred, Dot
+from plotrec.search.dot import Dot
 from plotrec.search.topk import Ranking, top_k
 from plotrec.vectors.axes import principal_axes, rotate
 from plotrec.vectors.space import lengths
@@ -24,8 +24,7 @@ def searchable(vectors: np.ndarray, labels: np.ndarray, typical: np.ndarray) -> 
 
 
 def best_by_dot(load: Callable[[], Arrays], users: Users, k: int, block_size: int) -> Ranking:
-    seen = Barred(users.profiles.offsets, users.profiles.items)
-    return top_k(Dot(), rotate(users.vectors, load()["axes"]), seen, load, k, block_size)
+    return top_k(Dot(), rotate(users.vectors, load()["axes"]), users.seen, load, k, block_size)
 
 
 class FactorModel(Model, ABC):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from plotrec.arrays import Arrays, offsets_of, owners, positions
+from plotrec.evaluation.rows import scramble
 from plotrec.kernels.pairs import sort_runs
 from plotrec.spark.rounds import Shard, gather
 from plotrec.vectors.space import ItemVectors
@@ -72,6 +73,20 @@ class Profiles(NamedTuple):
     def part(self, users: slice) -> "Profiles":
         offsets = self.offsets[users.start : users.stop + 1]
         return self._with_rows(offsets - offsets[0], slice(offsets[0], offsets[-1]))
+
+    def latest(self, most: int) -> "Profiles":
+        """Every user, with at most this many rows: the newest, and as if by chance where times do not say."""
+        too_long = np.flatnonzero(self.lengths > most)
+        if not len(too_long):
+            return self
+        wanted = np.ones(len(self.items), bool)
+        for rows in map(slice, self.offsets[too_long], self.offsets[too_long + 1]):
+            keys = [
+                scramble(self.items[rows].astype(np.uint64), 0),
+                *([] if self.times is None else [self.times[rows]]),
+            ]
+            wanted[rows][np.lexsort(keys)[:-most]] = False
+        return self.keeping(wanted)
 
     def order_by(self, *keys: np.ndarray) -> np.ndarray:
         """The rows with each user's sorted by the first key, then the next."""

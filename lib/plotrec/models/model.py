@@ -7,8 +7,10 @@ from typing import ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from plotrec.arrays import Arrays
+from plotrec.ingest.ratings import LONGEST_HISTORY
 from plotrec.models.feedback import Feedback, Profiles, Spaces
 from plotrec.options import Options
+from plotrec.search.dot import Barred
 from plotrec.search.topk import Ranking
 from plotrec.spark.rounds import Shard
 
@@ -22,12 +24,23 @@ Fitting = Generator[np.ndarray, np.ndarray, tuple[np.ndarray, Arrays]]
 class Users(NamedTuple):
     profiles: Profiles
     vectors: np.ndarray
+    whole: Profiles | None = None
+    """The profiles before `shortened` cut them."""
+
+    @property
+    def seen(self) -> Barred:
+        profiles = self.whole or self.profiles
+        return Barred(profiles.offsets, profiles.items)
+
+    def shortened(self) -> "Users":
+        """With the rows that a model was trained on."""
+        return Users(self.profiles.latest(LONGEST_HISTORY), self.vectors, self.whole or self.profiles)
 
     def part(self, users: slice) -> "Users":
-        return Users(self.profiles.part(users), self.vectors[users])
+        return Users(self.profiles.part(users), self.vectors[users], self.whole and self.whole.part(users))
 
     def select(self, users: np.ndarray) -> "Users":
-        return Users(self.profiles.select(users), self.vectors[users])
+        return Users(self.profiles.select(users), self.vectors[users], self.whole and self.whole.select(users))
 
 
 class Asked(NamedTuple):
@@ -51,6 +64,11 @@ class Model(Options, ABC):
     """Such a model is given no views either."""
     predicts_ratings: ClassVar[bool] = True
     most_ratings: ClassVar[int | None] = None
+
+    @property
+    def user_width(self) -> int:
+        """About how many numbers a user's vector has."""
+        return getattr(self, "rank", 0)
 
     def text_spaces(self, usual: list[str]) -> list[str]:
         """The spaces that `fit` and `prepare` want, where `usual` are those that the run computes anyway."""

@@ -9,7 +9,6 @@ from pydantic import Field
 from plotrec.arrays import Arrays
 from plotrec.models.model import Model, Users
 from plotrec.models.serving import most_liked
-from plotrec.search.dot import Barred
 from plotrec.search.topk import Ranking, Selector
 
 _TILE = 2_000_000
@@ -36,7 +35,7 @@ class Neighbourhood(Model, ABC):
     def best_items(self, load: Callable[[], Arrays], users: Users, k: int, block_size: int) -> Ranking:
         prepared, count = load(), len(users.vectors)
         labels = most_liked(prepared, self.shortlist).labels
-        best = Selector(Barred(users.profiles.offsets, users.profiles.items), k, len(labels))
+        best = Selector(users.seen, k, len(labels))
         # Each target comes up in one call only, so its similarities are worked out once.
         rows = max(1, count if self.targets_are_items else _TILE // max(len(labels), 1))
         for first in range(0, count, rows):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -18,9 +19,12 @@ _SCHEMA = "user_id string, entries array<struct<item_id: string, prediction: dou
 
 
 def _pack(pairs: pa.Table) -> Arrays:
-    (user_ids, users), (item_ids, items) = sorted_codes(pairs["user_id"]), sorted_codes(pairs["item_id"])
+    (user_ids, users), asked = sorted_codes(pairs["user_id"]), pairs["item_id"]
+    if pa.types.is_list(asked.type):
+        users, asked = np.repeat(users, pc.list_value_length(asked).to_numpy()), pc.list_flatten(asked)
+    item_ids, items = sorted_codes(asked)
     width = max(len(item_ids), 1)
-    keys, times = users.astype(np.int64) * width + items, np.full(len(pairs), np.nan)
+    keys, times = users.astype(np.int64) * width + items, np.full(len(items), np.nan)
     if "timestamp" in pairs.schema.names:
         times = pairs["timestamp"].to_numpy()
     order = np.argsort(keys)
@@ -31,7 +35,10 @@ def _pack(pairs: pa.Table) -> Arrays:
 
 
 def predict(served: Served, users: Blocks, pairs: DataFrame) -> DataFrame:
-    """One row a user, with a prediction for each of their distinct pairs in `entries`."""
+    """One row a user, with a prediction for each of their distinct pairs in `entries`.
+
+    Pairs that have no time may come as a list in `item_id`, which is far cheaper to shuffle.
+    """
 
     def score(block: Arrays) -> Iterator[pa.RecordBatch]:
         who = positions(block["asking_ids"], block["user_ids"])[block["asking"]].astype(np.int64)

@@ -2,18 +2,28 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from plotrec.arrays import Arrays
+from plotrec.models.audience import STRANGERS
 from plotrec.models.serving import SOURCES, Served, most_liked
 from plotrec.models.training import users_of
-from plotrec.search.topk import SearchOptions, whole_groups
+from plotrec.search.topk import Ranking, SearchOptions, whole_groups
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.driver import driver_frame
 from plotrec.spark.workspace import Workspace
 
+ROWS_A_BLOCK = 2_500_000
+"""Of recommendations or predictions."""
 _SCHEMA = "user_id string, entries array<struct<rank: int, item_id: string, source: string, score: float>>"
+
+
+def _popular_lists(prepared: Arrays, k: int, count: int) -> pa.ListArray:
+    best, liking = most_liked(prepared, k)
+    ranking = Ranking(np.tile(np.arange(len(best)), (count, 1)), np.tile(liking.astype(np.float32), (count, 1)))
+    return ranking.as_lists(item_id=prepared["ids"].take(best), source=pa.repeat(SOURCES[-1], len(best)))
 
 
 def recommend(served: Served, users: Blocks, k: int, options: SearchOptions) -> DataFrame:
@@ -29,6 +39,8 @@ def recommend(served: Served, users: Blocks, k: int, options: SearchOptions) -> 
                 item_id=known["ids"], source=sources
             )
             yield pa.record_batch({"user_id": block["user_ids"][part], "entries": entries})
+        if len(strangers := block.get(STRANGERS, [])):
+            yield pa.record_batch({"user_id": strangers, "entries": _popular_lists(known, k, len(strangers))})
 
     return users.rows(search, _SCHEMA)
 

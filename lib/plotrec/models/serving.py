@@ -62,15 +62,15 @@ class Served:
         """What lists are ordered by: an item that is never recommended comes last."""
         prepared, known = self.load(), self.sources(who, what) < NOTHING
         scores = np.where(who < 0, over_catalogue(prepared, "item_liking")[what], -np.inf)
-        scores[known] = self.model.score(prepared, users, who[known], what[known])
+        scores[known] = self.model.score(prepared, users.shortened(), who[known], what[known])
         return scores
 
     def as_ratings(self, users: Users, asked: Asked) -> np.ndarray:
-        who, what = asked.who, asked.what
+        who, what, users = asked.who, asked.what, users.shortened()
         prepared, known = self.load(), self.sources(who, what) < NOTHING
         predictions = np.where(who < 0, item_means(prepared)[what], np.append(user_means(prepared, users), 0)[who])
         predictions[known] = self.model.as_ratings(prepared, users, asked.where(known))
         return np.clip(predictions, *Scale(*prepared["scale"])[:2])
 
     def best_items(self, users: Users, k: int, block_size: int) -> Ranking:
-        return self.model.best_items(self.load, users, k, block_size)
+        return self.model.best_items(self.load, users.shortened(), k, block_size)

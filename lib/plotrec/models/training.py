@@ -10,13 +10,16 @@ from pyspark.sql import DataFrame
 from plotrec.arrays import Arrays, offsets_of, row_lists
 from plotrec.errors import InputError
 from plotrec.ingest.catalogue import Catalogue
-from plotrec.ingest.ratings import Ratings
+from plotrec.ingest.ratings import LONGEST_HISTORY, Ratings
+from plotrec.ingest.users import cut_to_fit
 from plotrec.models.feedback import Feedback, Profiles, Setting, Spaces, extremes, survey
 from plotrec.models.model import Fitting, Model, Users
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.rounds import Outcome, Rounds, Shard, train
 from plotrec.spark.workspace import Shipped, Workspace
 from plotrec.vectors.space import ItemVectors
+
+FLOATS_A_BLOCK = 8_000_000
 
 
 def require_suitable(name: str, model: Model, ratings: Ratings, catalogue: Catalogue) -> None:
@@ -40,7 +43,7 @@ def _totals(shard: Shard, feedback: Feedback) -> Generator[np.ndarray, np.ndarra
 
 def fit_shard(model: Model, shard: Shard, profiles: Profiles, setting: Setting, seed: int) -> Fitting:
     """To the model's own arrays this adds `scale`, and `rated` with several totals for each of those items."""
-    feedback = yield from survey(shard, profiles, setting)
+    feedback = yield from survey(shard, profiles.latest(LONGEST_HISTORY), setting)
     users, trained = yield from model.fit(shard, feedback, seed)
     totals = (yield from _totals(shard, feedback)) | {"item_counts": feedback.item_counts}
     return users, trained | totals | {"rated": feedback.rated, "scale": np.array(feedback.scale)}
@@ -55,12 +58,11 @@ class Trained:
     model: Model
     shared: Arrays
     users: Blocks
-    """`user_ids`, and what `users_of` reads."""
+    """`user_ids`, `user_hashes`, and what `users_of` reads."""
 
     def user_rows(self) -> DataFrame:
         def rows(block: Arrays) -> list[pa.RecordBatch]:
-            profiles, vectors = users_of(block)
-            ratings = profiles.without_views()
+            ratings, vectors = users_of(block).profiles.without_views(), block["user_vectors"]
             columns = [block["user_ids"], row_lists(vectors), ratings.lengths, ratings.sums()]
             return [pa.record_batch(columns, ["user_id", "vector", "rating_count", "rating_sum"])]
 
@@ -73,7 +75,8 @@ def _train(model: Model, shard: Shard, ids: pa.Array, setting: Setting, seed: in
     starts = offsets_of(np.array([len(block["user_ids"]) for block in shard.blocks]))
     for block, own in zip(shard.blocks, map(slice, starts, starts[1:]), strict=False):
         history = {name: column for name, column in profiles.part(own)._asdict().items() if column is not None}
-        blocks.append({"user_ids": block["user_ids"], "user_vectors": vectors[own], **history})
+        names = {name: block[name] for name in ("user_ids", "user_hashes")}
+        blocks.append(names | history | {"user_vectors": vectors[own]})
     return Outcome(shared, blocks)
 
 
@@ -92,4 +95,5 @@ def fit(
             model, shard, shipped.load()["ids"], Setting(size, explicit, load_spaces(content), half_life), seed
         )
 
-    return Trained(model, *train(workspace, ratings.blocks, start))
+    blocks = cut_to_fit(workspace, ratings.blocks, catalogue.user_count * model.user_width, FLOATS_A_BLOCK)
+    return Trained(model, *train(workspace, blocks, start))

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pyspark.sql import SparkSession
 
 from plotrec.ingest.inputs import Inputs, open_inputs, read_inputs
+from plotrec.ingest.ratings import LONGEST_HISTORY
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.progress import Progress
@@ -30,6 +31,9 @@ def _read(workspace: Workspace, settings: Settings, summary: Summary, unused: tu
     if inputs.ratings:
         given = inputs.rows.get("ratings", 0) + inputs.rows.get("test", 0)
         summary.counts["repeated_ratings"] = given - catalogue.rating_count
+        summary.counts.update(known_users=catalogue.user_count, long_histories=catalogue.long_histories)
+    if count := catalogue.long_histories:
+        progress.note(f"users of whose ratings and views the models read only the last {LONGEST_HISTORY:,}: {count:,}")
     if "events" in inputs.rows:
         summary.counts["pairs_only_viewed"] = catalogue.pair_count - catalogue.rating_count
     return inputs

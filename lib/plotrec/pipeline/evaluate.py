@@ -144,7 +144,7 @@ def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: 
 
 def run_evaluation(spark: SparkSession, settings: Settings, run_id: str, progress: Progress) -> Evaluation:
     summary = Summary(run_id)
-    with attempt(spark, settings, summary, progress, unused=("pairs",)) as (workspace, output, read):
+    with attempt(spark, settings, summary, progress, unused=("pairs", "users")) as (workspace, output, read):
         evaluation, now = _compare(workspace, settings, read(), summary), datetime.now(UTC)
         rows = [
             (run_id, now, str(evaluation.split), None if metric.is_of_ratings else evaluation.among, result.label,

@@ -85,6 +85,14 @@ class Settings(InputOptions):
             return self.ranking_model
         return "blend" if self.events.path else "explicit_als"
 
+    def trained_models(self, explicit: bool) -> tuple[list[str], str | None]:
+        """Those that the nightly job trains, and the one among them whose item factors a chosen space needs."""
+        names, taste_model = [self.ranking_model, *[self.rating_model] * explicit], None
+        if {TASTE_SPACE, HYBRID_SPACE} & {*self.vectors.chosen}:
+            is_shared = "blend" in names and self.models.blend.taste == self.models.implicit_als
+            names.append(taste_model := "blend" if is_shared else "implicit_als")
+        return list(dict.fromkeys(names)), taste_model
+
     @property
     def has_feedback(self) -> bool:
         return bool(self.ratings.path or self.events.path)
@@ -139,7 +147,7 @@ def _check_together(settings: Settings) -> None:
     if not settings.items.path and not settings.has_feedback:
         raise InputError("nothing to learn from: give --items, --ratings or --events")
     needs = {"pairs": ["ratings"], "candidates": _FEEDBACK, "corpus": ["items"], "test": _FEEDBACK, "lists": ["test"]}
-    for name, needed in needs.items():
+    for name, needed in (needs | {"users": _FEEDBACK}).items():
         if getattr(settings, name).path:
             _require(settings, f"{name}:", needed)
     if settings.model:

@@ -11,9 +11,11 @@ from plotrec.arrays import Arrays
 from plotrec.errors import InputError
 from plotrec.ingest.inputs import Inputs
 from plotrec.ingest.ratings import Ratings
+from plotrec.ingest.users import cut_to_fit
+from plotrec.models.audience import audience
 from plotrec.models.model import CONTENT, NOTHING, spaces_for
 from plotrec.models.predict import predict
-from plotrec.models.recommend import popular, recommend
+from plotrec.models.recommend import ROWS_A_BLOCK, popular, recommend
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import Trained, fit, load_spaces, require_suitable
 from plotrec.pipeline.settings import Settings
@@ -93,21 +95,19 @@ class Stages:
 
     def _learn_from_ratings(self, ratings: Ratings, content: Content) -> Arrays | None:
         """Returns what the model of tastes learnt, if a chosen space needs it."""
-        workspace, settings, catalogue = self.workspace, self.settings, self.inputs.catalogue
-        names, taste_model = [settings.ranking_model, *[settings.rating_model] * ratings.explicit], None
-        if {TASTE_SPACE, HYBRID_SPACE} & {*settings.vectors.chosen}:
-            is_shared = "blend" in names and settings.models.blend.taste == settings.models.implicit_als
-            names.append(taste_model := "blend" if is_shared else "implicit_als")
+        workspace, settings, inputs = self.workspace, self.settings, self.inputs
+        names, taste_model = settings.trained_models(ratings.explicit)
         with self._stage("train") as stage:
-            trained = {name: self._fit(name, ratings, content) for name in dict.fromkeys(names)}
-            stage.rows = catalogue.pair_count
+            trained = {name: self._fit(name, ratings, content) for name in names}
+            stage.rows = inputs.catalogue.pair_count
 
         with self._stage("recommend") as stage:
             ranking = trained[settings.ranking_model]
-            served = self._served(ranking, content)
-            stage.rows = self.draft.add_rows(
-                "recommendations", recommend(served, ranking.users, settings.top_k, settings.search)
-            )
+            served, most_rows = self._served(ranking, content), inputs.most_lists * settings.top_k
+            users = cut_to_fit(workspace, ranking.users, most_rows, ROWS_A_BLOCK)
+            users = audience(workspace, users, inputs.users, inputs.active_since)
+            lists = recommend(served, users, settings.top_k, settings.search)
+            stage.rows = self.draft.add_rows("recommendations", lists)
             self.draft.add_rows("popular", popular(workspace, served, settings.top_k))
         self.summary.counts["items_scored_from_text"] = int(np.sum(served.load()["basis"] == CONTENT))
         self.summary.counts["items_not_scored"] = int(np.sum(served.load()["basis"] == NOTHING))
@@ -115,9 +115,11 @@ class Stages:
         if ratings.explicit:
             with self._stage("predict") as stage:
                 rating, lists = trained[settings.rating_model], self.draft.table("recommendations", workspace.spark)
-                pairs = self.inputs.pairs or lists.select("user_id", F.explode(f"{LISTS}.item_id").alias("item_id"))
+                pairs = inputs.pairs or lists.select("user_id", F.col(f"{LISTS}.item_id").alias("item_id"))
+                if inputs.pairs or rating is not ranking:
+                    users = cut_to_fit(workspace, rating.users, inputs.rows.get("pairs", most_rows), ROWS_A_BLOCK)
                 served = served if rating is ranking else self._served(rating, content)
-                stage.rows = self.draft.add_rows("predictions", predict(served, rating.users, pairs))
+                stage.rows = self.draft.add_rows("predictions", predict(served, users, pairs))
         return trained[taste_model].shared if taste_model else None
 
     def store_items(self) -> None:

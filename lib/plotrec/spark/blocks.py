@@ -68,6 +68,16 @@ class Blocks:
 
         return Blocks(run_tasks(self.frame, task, SCHEMA), self.layout)
 
+    def split(self, layout: Layout, cut: Callable[[Arrays], Iterable[Arrays]]) -> "Blocks":
+        """Each block as its hash buckets in a finer layout, which `cut` gives in order. Nothing is shuffled."""
+        step = self.layout.blocks
+
+        def task(_: int, batches: Batches) -> Batches:
+            for number, block in read_blocks(batches):
+                yield from map(block_row, range(number, layout.blocks, step), cut(block))
+
+        return Blocks(run_tasks(self.frame, task, SCHEMA), layout)
+
     def beside(self, rows: DataFrame, key: Column, pack: Callable[[pa.Table], Arrays]) -> "Blocks":
         """Each block with further arrays, packed from the rows that `key` sends to it. Their names must be new."""
 

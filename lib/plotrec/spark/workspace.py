@@ -30,6 +30,14 @@ class Layout:
     blocks: int
     shards: int
 
+    @classmethod
+    def of(cls, size: int, largest_block: int, shards: int) -> "Layout":
+        return cls(shards, shards).holding(size, largest_block)
+
+    def holding(self, size: int, largest_block: int) -> "Layout":
+        """With each block cut into as many as it takes."""
+        return Layout(self.blocks * max(1, -(-size // (self.blocks * largest_block))), self.shards)
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -47,7 +55,7 @@ class Workspace:
 
     def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = 64) -> Layout:
         shards = self.shards or max(1, min(size // smallest_shard, self.cores, most_shards))
-        return Layout(shards * max(1, -(-size // (shards * largest_block))), shards)
+        return Layout.of(size, largest_block, shards)
 
     def keep(self, frame: DataFrame, **options: str) -> DataFrame:
         """Compute the rows now and put them where losing an executor cannot lose them."""

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from plotrec.arrays import Arrays
 from plotrec.evaluation.rows import places_within
+from plotrec.models.bayesian import STRETCHES
 from plotrec.models.blend.parts import PartOptions, fit_parts
 from plotrec.models.blend.rehearsal import rehearse
 from plotrec.models.blend.shortlist import pools, shortlist
 from plotrec.models.blend.signals import RANKING, Signals, index
-from plotrec.models.blend.timeline import lots, user_keys
+from plotrec.models.blend.timeline import ERAS, lots, user_keys
 from plotrec.models.feedback import Feedback, Scale, Spaces
 from plotrec.models.model import CONTENT, Asked, Fitting, Model, Users
 from plotrec.search.dot import Barred
@@ -34,6 +35,10 @@ class Blend(PartOptions, Model):
     """A list is chosen from this many established items and half as many new ones, the nearest to the user's taste."""
     most_unrated: float = Field(0.25, ge=0, le=1)
     """Unrated items are marked down if they would take more than this share of all users' top ten."""
+
+    @property
+    def user_width(self) -> int:
+        return 1 + ERAS + self.taste.rank + STRETCHES * (self.rating_rank + 2)
 
     def text_spaces(self, usual: list[str]) -> list[str]:
         return list(dict.fromkeys([*usual, "tfidf"])) if usual else []

@@ -21,9 +21,17 @@ def lots(keys: np.ndarray, *salts: int) -> np.ndarray:
 
 
 def user_keys(profiles: Profiles) -> np.ndarray:
-    """A hash of each history, which is the same on whichever shard the user is."""
+    """A hash of each history, which is the same on whichever shard the user is.
+
+    A shard's users with the same history get different keys. Otherwise a small sample could take in at one stroke all
+    who rated nothing but the one film.
+    """
     sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(scramble(profiles.items.astype(np.uint64), 0))])
-    return np.diff(sums[profiles.offsets])
+    keys = np.diff(sums[profiles.offsets])
+    order = np.argsort(keys, kind="stable")
+    repeats = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    keys[order] += repeats.astype(np.uint64) << np.uint64(32)  # above the item positions that `row_lots` adds
+    return keys
 
 
 def row_lots(profiles: Profiles, seed: int) -> np.ndarray:
