@@ -81,6 +81,11 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """`count` rows, `size` at a time."""
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def row_lists(matrix: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], np.ravel(matrix))
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from plotrec.arrays import Arrays
+from plotrec.arrays import Arrays, slices
 from plotrec.kernels.matrices import inverse
 from plotrec.models.feedback import Spaces
 from plotrec.spark.rounds import Shard, gather
 from plotrec.vectors.attributes import PROMINENCE
 
 _MOST_EXAMPLES, _TUNING_EXAMPLES, _TUNING_STEPS = 4096, 1024, 10
-_ITEMS_AT_ONCE = 2048
+_ITEMS_AT_ONCE, _EXAMPLES_AT_ONCE = 1024, 256  # a tile that stays in cache
 _LEAST_NOISE = 0.02
 _TRUSTED_AFTER_RATINGS = 30
 
@@ -94,6 +94,15 @@ def regress(
     return {"mean": mean, "examples": examples, "weights": weights, "slopes": slopes, "left_out": left_out}
 
 
+def side_by_side(regressions: list[Arrays]) -> Arrays:
+    """Regressions on the same items and counts as one, so that guessing compares each item with the examples once."""
+    first = regressions[0]
+    joined = {name: np.hstack([own[name] for own in regressions]) for name in first.keys() - {"examples", "weights"}}
+    if "weights" in first:
+        joined["weights"] = np.hstack([np.tile(own["weights"][:, None], len(own["mean"])) for own in regressions])
+    return first | joined
+
+
 def guess(regression: Arrays, spaces: Spaces, items: np.ndarray) -> np.ndarray:
     """What content says of these ascending items. An example's own targets have no part in its guess."""
     guesses, examples = np.tile(regression["mean"], (len(items), 1)), regression["examples"]
@@ -106,9 +115,13 @@ def guess(regression: Arrays, spaces: Spaces, items: np.ndarray) -> np.ndarray:
         known, slopes = spaces[name].unit_rows(examples), np.float32(weight) * regression["slopes"]
         used = np.unique(known.indices) if spaces[name].is_sparse else slice(None)
         slopes = slopes if cubed else known[:, used].T @ slopes
-        for start in range(0, len(others), step := _ITEMS_AT_ONCE * (1 if cubed else 16)):
-            rows = spaces[name].unit_rows(items[part := others[start : start + step]])
-            guesses[part] += (_similarities(rows, known, cubed) if cubed else rows[:, used]) @ slopes
+        for part in (others[own] for own in slices(len(others), _ITEMS_AT_ONCE * (1 if cubed else 16))):
+            rows = spaces[name].unit_rows(items[part])
+            if cubed:
+                tiles = slices(len(examples), _EXAMPLES_AT_ONCE)
+                guesses[part] += sum(_similarities(rows, known[tile], cubed) @ slopes[tile] for tile in tiles)
+            else:
+                guesses[part] += rows[:, used] @ slopes
     return guesses
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 import numpy as np
 from pydantic import Field
 
-from plotrec.arrays import Arrays
+from plotrec.arrays import Arrays, slices
 from plotrec.evaluation.rows import places_within
 from plotrec.models.bayesian import STRETCHES
 from plotrec.models.blend.parts import PartOptions, fit_parts
@@ -22,10 +22,6 @@ from plotrec.spark.rounds import Shard
 _PAIRS_AT_ONCE = 200_000
 _SAMPLED_USERS, _TOP, _BLOCK = 500, 10, 16_384
 _HANDICAPS = np.arange(0, 12, 0.1)
-
-
-def _parts(count: int) -> list[slice]:
-    return [slice(start, start + _PAIRS_AT_ONCE) for start in range(0, count, _PAIRS_AT_ONCE)]
 
 
 class Blend(PartOptions, Model):
@@ -75,7 +71,7 @@ class Blend(PartOptions, Model):
 
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         signals, scores, order = Signals(prepared, users), np.zeros(len(who)), np.argsort(who, kind="stable")
-        for pairs in (order[part] for part in _parts(len(who))):
+        for pairs in (order[part] for part in slices(len(who), _PAIRS_AT_ONCE)):
             activity, rows = signals.parts.activity[who[pairs]], signals.for_ranking(who[pairs], what[pairs])
             lacking, coming = (_weighted(weights, rows) for weights in prepared["ranking_weights"].astype(np.float32))
             scores[pairs] = lacking + activity * (coming - lacking)
@@ -87,7 +83,7 @@ class Blend(PartOptions, Model):
             np.zeros(len(asked.who)),
             np.argsort(asked.who, kind="stable"),
         )
-        for pairs in (order[part] for part in _parts(len(order))):
+        for pairs in (order[part] for part in slices(len(order), _PAIRS_AT_ONCE)):
             who, when = asked.who[pairs], asked.when[pairs]
             signals = Signals(prepared, users.part(slice(who[0], who[-1] + 1)))
             rows = signals.for_rating(who - who[0], asked.what[pairs], when)

@@ -11,11 +11,12 @@ from plotrec.arrays import Arrays, offsets_of, owners
 from plotrec.kernels.matrices import leading_axes
 from plotrec.models.bayesian import STRETCHES, sample_factors
 from plotrec.models.blend.timeline import ERAS, Timeline, chart
-from plotrec.models.content import doubt, guess_together, is_described, regress
+from plotrec.models.content import doubt, guess_together, is_described, regress, side_by_side
 from plotrec.models.feedback import Feedback
 from plotrec.models.implicit_als import GradedAls
 from plotrec.models.item_ridge import fit_links
 from plotrec.models.model import CONTENT, basis_of
+from plotrec.models.population import features_of
 from plotrec.models.sweep import Entries
 from plotrec.options import Options
 from plotrec.spark.rounds import Shard, share_out
@@ -63,6 +64,10 @@ def over_stretches(factors: np.ndarray) -> np.ndarray:
     return factors.reshape(len(factors), STRETCHES, factors.shape[1] // STRETCHES).sum(axis=1)
 
 
+def _weighted_gram(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (vectors.T * weights.astype(np.float32)) @ vectors
+
+
 def _who_rated_what(feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, list[np.ndarray]]:
     """For users and for items, a summary of their partners. It is blind to the values, which it is to predict."""
     lengths, counts = np.maximum(feedback.profiles.lengths, 1), feedback.item_counts
@@ -70,11 +75,14 @@ def _who_rated_what(feedback: Feedback, seed: int) -> Generator[np.ndarray, np.n
     by_user = Entries(feedback.offsets, feedback.items, np.zeros_like(scaled), scaled)
     by_item = by_user.transposed(len(counts))
     axes = yield from leading_axes(lambda basis: by_item.times(by_user.times(basis)), len(counts), _PATTERNS, 3, seed)
-    users = by_user.times(axes * (counts**0.25)[:, None]) * (lengths**-0.25)[:, None]
-    patterns = by_user.times(axes)
-    sizes = np.sqrt((yield np.square(patterns).sum(axis=0)))
-    patterns *= (sizes > 1e-3 * sizes.max()) / np.maximum(sizes, 1e-30)
-    return [users, (yield by_item.times(patterns * (lengths**0.25)[:, None])) * (counts**-0.25)[:, None]]
+    patterns, weights = by_user.times(axes), (lengths**0.25).astype(np.float32)[:, None]
+    sizes = np.sqrt((yield np.einsum("ij,ij->j", patterns, patterns, dtype=np.float64)))
+    patterns *= weights
+    items = (yield by_item.times(patterns)) * (counts**-0.25)[:, None]
+    del patterns
+    users = by_user.times(axes * (counts**0.25)[:, None])
+    users /= weights
+    return [users, items * ((sizes > 1e-3 * sizes.max()) / np.maximum(sizes, 1e-30))]
 
 
 def _item_history(feedback: Feedback, timeline: Timeline) -> Generator[np.ndarray, np.ndarray, Arrays]:
@@ -103,7 +111,8 @@ def _rating_factors(
     lengths = feedback.profiles.lengths
     users, items = yield from _who_rated_what(feedback, seed)
     ages = np.bincount(owners(feedback.offsets), timeline.ages, len(lengths)) / np.maximum(lengths, 1)
-    features = np.column_stack([users, np.log1p(lengths) / 4, ages / 4]), np.hstack([items, item_features])
+    features = features_of(users, np.log1p(lengths) / 4, ages / 4), features_of(items, item_features)
+    del users, items
     is_rating = ~np.isnan(values := feedback.standardised())
     ratings = offsets_of(is_rating)[feedback.offsets], feedback.items[is_rating], values[is_rating]
     return (yield from sample_factors(shard, *ratings, features, rank, sweeps, seed))
@@ -125,13 +134,12 @@ def fit_parts(
 
     importance = (yield taste.T @ taste).copy()
     job = partial(regress, content, rated, trained["item_vectors"], counts, np.ones(len(rated)), importance)
-    (regression,) = yield from share_out(shard, [job])
-    guessed_taste = yield from guess_together(shard, regression, content, known)
+    regressions = yield from share_out(shard, [job])
     shard.advanced(0.4)
 
-    factors, item_factors, guessed_factors = (np.zeros((n, 0), np.float32) for n in map(len, (taste, rated, known)))
+    factors, item_factors = (np.zeros((len(own), 0), np.float32) for own in (taste, rated))
     if feedback.setting.explicit:
-        told = guessed_taste[np.searchsorted(known, rated)] - regression["mean"]
+        told = (yield from guess_together(shard, regressions[0], content, rated)) - regressions[0]["mean"]
         features = np.column_stack([told / (4 * told.std() + 1e-6), np.log(counts) / 4, history["mean_ages"] / 4])
         sweeps = options.sweeps or int(np.clip(_RATINGS_SWEPT // counts.sum(), *_SWEEP_RANGE))
         factors, item_factors = yield from _rating_factors(
@@ -143,11 +151,11 @@ def fit_parts(
             max(20, int(effort * sweeps)),
             seed,
         )
-        means = over_stretches(factors)
-        importance = (yield (means.T * feedback.profiles.lengths) @ means).copy()
+        importance = (yield _weighted_gram(over_stretches(factors), feedback.profiles.lengths)).copy()
         job = partial(regress, content, rated, over_stretches(item_factors), counts, doubt(counts), importance)
-        (regression,) = yield from share_out(shard, [job])
-        guessed_factors = yield from guess_together(shard, regression, content, known)
+        regressions += yield from share_out(shard, [job])
+    guesses = yield from guess_together(shard, side_by_side(regressions), content, known)
+    guessed_taste, guessed_factors = (part.copy() for part in np.split(guesses, [taste.shape[1]], axis=1))
 
     def over_known(values: np.ndarray, otherwise: float = 0) -> np.ndarray:
         whole = np.full((len(known), *values.shape[1:]), otherwise, np.float32)
@@ -160,7 +168,7 @@ def fit_parts(
     presence = timeline.presence(feedback.profiles, options.active_days)
     eras = timeline.by_era(owners(feedback.offsets), len(taste)) / np.maximum(feedback.profiles.lengths, 1)[:, None]
     activity = presence**2 / (presence**2 + _HALF_PRESENT**2)  # steep: half way, a list serves neither end well
-    users = np.column_stack([activity, eras, taste, factors]).astype(np.float32)
+    users = np.concatenate([activity[:, None], eras, taste, factors], axis=1, dtype=np.float32)
     return users, trained | {
         "basis": basis, "rated": rated, "known": known, "scale": np.array(feedback.scale),
         "reading": np.array([feedback.setting.explicit, feedback.setting.half_life, feedback.usual_view], float),

@@ -1,7 +1,7 @@
 """Learning the blend's weights: train the parts without some ratings, and see which signals foretell those."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from plotrec.models.feedback import Feedback, survey
 from plotrec.models.model import NOTHING, Users
 from plotrec.spark.rounds import Shard
 
-_MOST_RATINGS, _MOST_USERS, _MOST_RATED_PAIRS = 3_000_000, 2500, 300_000
+_MOST_RATINGS, _MOST_USERS = 3_000_000, 2500
 _HELD_SHARE, _LATEST_SHARE, _NEW_SHARE = 0.1, 0.08, 0.15
 _NEW_AUDIENCE = 2
 _EFFORT = 0.3
@@ -37,11 +37,17 @@ class _Cast:
     """Held back as the latest."""
 
 
+def _sample(feedback: Feedback, seed: int) -> Feedback:
+    """The users who take part, so that a rehearsal costs no more however many there are."""
+    profiles = feedback.profiles
+    chosen = lots(user_keys(profiles), seed, 1) < _MOST_RATINGS / feedback.item_counts.sum()
+    return replace(
+        feedback, profiles=profiles.select(chosen), items=feedback.items[np.repeat(chosen, profiles.lengths)]
+    )
+
+
 def _cast(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, _Cast]:
     profiles, timeline = feedback.profiles, (yield from chart(shard, feedback, seed))
-    takes_part = np.repeat(
-        lots(user_keys(profiles), seed, 1) < _MOST_RATINGS / feedback.item_counts.sum(), profiles.lengths
-    )
     chance, is_timed = row_lots(profiles, seed + 1), timeline.now is not None
     coming = (timeline.ages < _LATEST_SHARE) & is_timed
 
@@ -53,7 +59,7 @@ def _cast(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, 
 
     # A new item has its whole audience before it, while many have already passed over an old one.
     lacking = ~coming & (chance < np.where(unreleased, _NEW_AUDIENCE * _HELD_SHARE, _HELD_SHARE))
-    return _Cast(takes_part & ~(coming | lacking | unreleased), takes_part & lacking, takes_part & coming)
+    return _Cast(~(coming | lacking | unreleased), lacking, coming)
 
 
 def _ranking_weights(
@@ -78,7 +84,8 @@ def _rating_weights(prepared: Arrays, users: Users, feedback: Feedback, held: np
     held = held & ~np.isnan(profiles.values) & (prepared["basis"][profiles.items] != NOTHING)
     held &= (users.profiles.lengths > 0)[raters]
     counts = (yield np.bincount(feedback.items[held], minlength=len(feedback.rated))).copy()
-    who, what = raters[held], profiles.items[held]
+    is_asked = np.bincount(raters[held], minlength=len(users.vectors)) > 0
+    users, who, what = users.select(is_asked), (np.cumsum(is_asked) - 1)[raters[held]], profiles.items[held]
     when = np.full(len(who), np.nan) if profiles.times is None else profiles.times[held].astype(float)
     signals, values = Signals(prepared, users).for_rating(who, what, when), feedback.standardised()[held]
 
@@ -101,6 +108,7 @@ def rehearse(
 ) -> Generator[np.ndarray, np.ndarray, Arrays]:
     """`ranking_weights` and `rating_weights`, for shortlists of this length."""
     ranking, rating = np.array(list(RANKING.values())).T, np.tile(_first_rating_weights(), (2, 1))
+    feedback = _sample(feedback, seed)
     cast = yield from _cast(shard, feedback, seed)
     profiles, raters = feedback.profiles.keeping(cast.shown), owners(feedback.offsets)
     if (yield np.array([cast.shown.sum()]))[0] == 0:

@@ -67,6 +67,7 @@ def chart(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, 
     first, last = yield from extremes(shard, np.zeros(0) if times is None else times)
     if times is None or first == last:
         return Timeline(np.full(len(chance), 0.5, np.float32), profiles.order_by(chance), None)
-    marks = np.sort((yield from gather(shard, times[chance < _MARKS / feedback.item_counts.sum()])))
+    (count,) = yield np.array([len(times)])
+    marks = np.sort((yield from gather(shard, times[chance < _MARKS / count])))
     later = len(marks) - np.searchsorted(marks, times, "right").astype(np.float32)
     return Timeline(later / max(len(marks), 1), profiles.order_by(times, chance), last)
