@@ -41,3 +41,4 @@ bench:
 
 docs: setup
 	$(BIN)/python scripts/settings_page.py >docs/settings.md
+	$(BIN)/python scripts/sizing_page.py

@@ -58,14 +58,15 @@ def run(
     users: Annotated[str | None, _input("user_id: only these get a list.")] = None,
     assignments: Assignments = None,
     summary: SummaryFile = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only check the inputs, and estimate what a run takes.")] = False,
 ) -> None:
     """Train on the inputs and publish the tables."""
     from plotrec.cli import running
     from plotrec.pipeline.settings import load_settings
 
     flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, pairs=pairs, candidates=candidates)
-    flags |= _paths(users=users)
-    running.run(load_settings(config, flags | {"out": out, "summary": summary}, assignments or []))
+    flags |= _paths(users=users) | {"out": out, "summary": summary, "dry_run": dry_run or None}
+    running.run(load_settings(config, flags, assignments or []))
 
 
 @app.command()
@@ -97,6 +98,8 @@ def evaluate(
     settings = load_settings(
         config, flags | {"out": out, "summary": summary, "evaluate.models": models}, assignments or []
     )
+    if settings.dry_run:
+        raise InputError("setting dry_run: only `plotrec run` has a dry run")
     if not settings.has_feedback:
         raise InputError("nothing to evaluate on: give --ratings or --events")
     print_evaluation(on_spark(settings, run_evaluation), segments)

@@ -10,9 +10,11 @@ from typing import TypeVar
 import numpy as np
 from pyspark.sql import SparkSession
 
+from plotrec.cli.estimates import print_estimate
 from plotrec.cli.progress import show_progress
 from plotrec.errors import PlotrecError
 from plotrec.kernels.documents import document_frequencies
+from plotrec.pipeline.dry_run import dry_run
 from plotrec.pipeline.job import describe, run_job
 from plotrec.pipeline.settings import Settings, without_passwords
 from plotrec.pipeline.summary import new_run_id
@@ -57,6 +59,8 @@ def on_spark(settings: Settings, job: Callable[[SparkSession, Settings, str, Pro
 
 
 def run(settings: Settings) -> None:
+    if settings.dry_run:
+        return print_estimate(on_spark(settings, dry_run))
     summary = on_spark(settings, run_job)
     seconds = sum(stage.seconds for stage in summary.stages.values())
     print(without_passwords(f"Published run {summary.run_id} to {settings.out} in {seconds:.0f} s"))

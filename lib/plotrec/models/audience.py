@@ -25,7 +25,8 @@ def _pack(listed: pa.Table) -> Arrays:
 def _choose(since: float | None, block: Arrays) -> Arrays:
     listed, wanted = block.pop(_LISTED, None), np.ones(len(block["user_ids"]), bool)
     if since is not None:
-        wanted &= np.maximum.reduceat(block["times"], block["offsets"][:-1]) >= since
+        times = block["times"] if "times" in block else block["timestamp"]  # after training, or before
+        wanted &= np.maximum.reduceat(times, block["offsets"][:-1]) >= since
     if listed is None:
         return select_users(block, wanted)
     wanted &= positions(block["user_ids"], listed) >= 0
@@ -33,7 +34,7 @@ def _choose(since: float | None, block: Arrays) -> Arrays:
 
 
 def audience(workspace: Workspace, users: Blocks, listed: DataFrame | None, since: float | None) -> Blocks:
-    """Of a trained model's users, those who are `listed` and were active `since` then. None sets no limit."""
+    """Of these users, those who are `listed` and were active `since` then. None sets no limit."""
     if listed is None and since is None:
         return users
     joined = users.beside(listed, F.col("user_id"), _pack) if listed else users

@@ -16,7 +16,7 @@ from plotrec.spark.workspace import Workspace
 from plotrec.store.output import Output
 
 
-def _read(workspace: Workspace, settings: Settings, summary: Summary, unused: tuple[str, ...]) -> Inputs:
+def ingest(workspace: Workspace, settings: Settings, summary: Summary, unused: tuple[str, ...]) -> Inputs:
     progress, start = workspace.progress, time.perf_counter()
     opened = open_inputs(workspace.spark, settings, unused)  # before any progress line, so that a refusal stands alone
     with summary.timed("ingest", progress, since=start) as stage:
@@ -52,7 +52,7 @@ def attempt(
     )
     workspace = Workspace(spark, work / summary.run_id, settings.seed, cluster.shards, cluster.port, progress)
     try:
-        yield workspace, output, lambda: _read(workspace, settings, summary, unused)
+        yield workspace, output, lambda: ingest(workspace, settings, summary, unused)
     finally:
         with suppress(Exception):  # tidying must neither hide an error nor fail a run that has published
             workspace.folder.delete()

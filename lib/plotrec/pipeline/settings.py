@@ -44,6 +44,8 @@ class Settings(InputOptions):
     """The folder of the published tables, on any Hadoop file system."""
     summary: Path | None = None
     """A file on the driver's disk for the run summary, as JSON."""
+    dry_run: bool = False
+    """Have `plotrec run` only check the inputs and [estimate](sizing.md#dry-run) what the run would take."""
     seed: int = Field(0, ge=0)
     """The same seed, input and shard count give the same tables."""
     top_k: int = Field(50, ge=1, le=10_000)

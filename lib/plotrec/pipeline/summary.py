@@ -30,6 +30,8 @@ class Summary:
     reason: str | None = None
     stages: dict[str, Stage] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+    estimate: dict[str, object] | None = None
+    """Only a dry run has one."""
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=2)

@@ -12,6 +12,8 @@ from plotrec.arrays import Arrays
 from plotrec.progress import Progress
 from plotrec.spark.files import Location
 
+_MOST_SHARDS = 64
+
 
 @dataclass(frozen=True)
 class Shipped:
@@ -30,13 +32,13 @@ class Layout:
     blocks: int
     shards: int
 
-    @classmethod
-    def of(cls, size: int, largest_block: int, shards: int) -> "Layout":
-        return cls(shards, shards).holding(size, largest_block)
-
     def holding(self, size: int, largest_block: int) -> "Layout":
         """With each block cut into as many as it takes."""
         return Layout(self.blocks * max(1, -(-size // (self.blocks * largest_block))), self.shards)
+
+
+def shards_for(size: int, smallest_shard: int, cores: int, most_shards: int = _MOST_SHARDS) -> int:
+    return max(1, min(size // smallest_shard, cores, most_shards))
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,9 @@ class Workspace:
         context = self.spark.sparkContext
         return max(1, context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")))
 
-    def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = 64) -> Layout:
-        shards = self.shards or max(1, min(size // smallest_shard, self.cores, most_shards))
-        return Layout.of(size, largest_block, shards)
+    def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = _MOST_SHARDS) -> Layout:
+        shards = self.shards or shards_for(size, smallest_shard, self.cores, most_shards)
+        return Layout(shards, shards).holding(size, largest_block)
 
     def keep(self, frame: DataFrame, **options: str) -> DataFrame:
         """Compute the rows now and put them where losing an executor cannot lose them."""

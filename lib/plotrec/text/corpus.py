@@ -22,7 +22,7 @@ from plotrec.text.tokens import Tokeniser
 from plotrec.text.vocabulary import Documents, build_vocabulary
 
 _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES = 500_000, 32_000_000
-_MOST_SHARDS = 8  # word vectors lose a little quality with each further replica
+MOST_SHARDS = 8  # word vectors lose a little quality with each further replica
 _NEVER_TOO_COMMON = 20  # in a handful of texts, a share says nothing about a word
 
 
@@ -98,7 +98,7 @@ def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra
     texts = items.select("item_id", "plot")
     texts = (texts.unionByName(extra, allowMissingColumns=True) if extra else texts).where(F.col("plot").isNotNull())
     count, size = texts.agg(F.count("*"), F.sum(F.octet_length("plot"))).collect()[0]
-    layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, _MOST_SHARDS)
+    layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, MOST_SHARDS)
     tokeniser = options.tokeniser()
 
     def pack(table: pa.Table) -> Arrays:

@@ -44,13 +44,16 @@ class Word2Vec(MeanOfWords):
     subsample: float = Field(1e-3, gt=0)
     """Words that are more than about this share of the corpus are thinned out."""
 
+    def epochs_for(self, tokens: int) -> int:
+        return self.epochs or int(np.clip(_FEWEST_TOKENS_SEEN // max(tokens, 1), *_EPOCH_RANGE))
+
     def word_vectors(self, workspace: Workspace, corpus: Corpus) -> np.ndarray:
         return corpus.train(workspace, partial(self._train, workspace.seed))["word_vectors"]
 
     def _train(self, seed: int, shard: Shard, documents: Documents, vocabulary: Arrays) -> Rounds:
         (offsets, words), counts = documents, vocabulary["counts"]
         tokens, size = int(counts.sum()), len(counts)
-        epochs = self.epochs or int(np.clip(_FEWEST_TOKENS_SEEN // tokens, *_EPOCH_RANGE))
+        epochs = self.epochs_for(tokens)
         haste = float(np.clip(np.sqrt(_AMPLE_TOKENS_SEEN / (epochs * tokens)), 1, 2))
         first_rate = self.learning_rate or _USUAL_RATES[self.method] * haste
         slices = max(-(-tokens // _ROUND_TOKENS), -(-_FEWEST_ROUNDS // epochs))

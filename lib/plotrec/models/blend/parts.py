@@ -41,6 +41,9 @@ class PartOptions(Options):
     """A user who was active within about this many days is ranked for what comes next, and one who has been away for
     longer, for what their history lacks."""
 
+    def sweeps_for(self, ratings: int) -> int:
+        return self.sweeps or int(np.clip(_RATINGS_SWEPT // ratings, *_SWEEP_RANGE))
+
 
 class UserParts(NamedTuple):
     """The columns of a user's vector."""
@@ -141,7 +144,7 @@ def fit_parts(
     if feedback.setting.explicit:
         told = (yield from guess_together(shard, regressions[0], content, rated)) - regressions[0]["mean"]
         features = np.column_stack([told / (4 * told.std() + 1e-6), np.log(counts) / 4, history["mean_ages"] / 4])
-        sweeps = options.sweeps or int(np.clip(_RATINGS_SWEPT // counts.sum(), *_SWEEP_RANGE))
+        sweeps = options.sweeps_for(counts.sum())
         factors, item_factors = yield from _rating_factors(
             shard.during(0.4, 0.9),
             feedback,
