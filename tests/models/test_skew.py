@@ -34,23 +34,20 @@ def with_keen_user(ratings, count):
 
 
 def test_shards_stay_balanced_with_a_keen_user_and_a_film_that_all_have_rated(workspace, tmp_path):
-    ratings = with_keen_user(sparse(20_000, each=12), 8 * LONGEST_HISTORY)
+    ratings = with_keen_user(sparse(20_000, each=12), 4 * LONGEST_HISTORY)
     ratings.rename(columns={"user": "user_id", "item": "item_id"}).to_parquet(tmp_path / "ratings.parquet")
     workspace = Workspace(workspace.spark, workspace.folder, shards=2)
     options = InputOptions(ratings={"path": str(tmp_path / "ratings.parquet")})
     inputs = read_inputs(workspace, open_inputs(workspace.spark, options))
     assert (inputs.catalogue.user_count, inputs.catalogue.long_histories) == (20_001, 1)
 
-    class Weighing(Popularity):
-        def fit(self, shard, feedback, seed):
-            users, trained = yield from Popularity.fit(self, shard, feedback, seed)
-            return users, trained | {"loads": (yield len(feedback.items) * (np.arange(2) == shard.number)).copy()}
-
-    shared = training.fit(workspace, Weighing(), inputs.ratings, inputs.catalogue, {}).shared
-    assert shared["loads"].sum() == len(ratings) - 7 * LONGEST_HISTORY
-    assert shared["loads"].max() < 1.25 * shared["loads"].mean()
+    shared = training.fit(workspace, Popularity(), inputs.ratings, inputs.catalogue, {}).shared
+    lengths = [np.diff(block["offsets"]) for block in inputs.ratings.blocks.collect(workspace)]
+    loads = np.array([np.minimum(own, LONGEST_HISTORY).sum() for own in lengths])
+    assert (len(loads), loads.sum()) == (2, shared["item_counts"].sum())
+    assert loads.max() < 1.25 * loads.mean()
     newest = inputs.catalogue.ids.take(shared["rated"]).to_pylist()
-    assert {*map(int, newest)} == {*range(200), *range(7 * LONGEST_HISTORY, 8 * LONGEST_HISTORY)}
+    assert {*map(int, newest)} == {*range(200), *range(3 * LONGEST_HISTORY, 4 * LONGEST_HISTORY)}
 
 
 @pytest.mark.parametrize("model", [Blend(sweeps=20), ImplicitAls(), ItemKnn()], ids=lambda own: type(own).__name__)
@@ -88,7 +85,7 @@ def test_the_blend_rehearses_with_a_bounded_number_of_users_and_holds_few_copies
         return most
 
     monkeypatch.setattr(rehearsal, "fit_parts", watched)
-    monkeypatch.setattr(rehearsal, "_MOST_RATINGS", 900)
+    monkeypatch.setattr(rehearsal, "MOST_RATINGS", 900)
     serve(model, sparse(300), 200)  # so that loading kernels is not counted
     assert (peak(30_000) - peak(15_000)) / 15_000 < 2.75 * 4 * model.user_width
     assert max(rehearsed) < 400

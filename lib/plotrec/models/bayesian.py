@@ -70,9 +70,9 @@ def sample_factors(
         np.matmul(side.vectors, whitening.back.T, out=items.vectors)
 
         if sweep >= _SETTLING_SWEEPS and sweep % 3 == 1:
-            errors = np.square(values - pair_dots(users.vectors, items.vectors, raters, columns))
-            errors = np.bincount(raters, errors, len(lengths))
-            variance = ((yield np.array([errors.sum()]))[0] + 1) / (item_counts.sum() + 1)
+            misses = np.subtract(values, pair_dots(users.vectors, items.vectors, raters, columns), out=by_user.targets)
+            errors = by_user.as_matrix(np.square(misses, out=misses), count) @ np.ones(count, np.float32)
+            variance = ((yield np.array([errors.sum(dtype=float)]))[0] + 1) / (item_counts.sum() + 1)
             shape, rate = _PRIOR_RATINGS_FOR_NOISE + lengths, _PRIOR_RATINGS_FOR_NOISE * variance + errors
             precisions = own.gamma(shape / 2, 2 / rate)
         if sweep >= burn_in:

@@ -8,7 +8,6 @@ The confidence c grows with liking, so a low rating pulls in next to nothing.
 from collections.abc import Generator
 
 import numpy as np
-import scipy.sparse
 from pydantic import Field
 
 from plotrec.models.factors import FactorModel
@@ -22,9 +21,7 @@ _POWER_STEPS = 3
 
 def _strongest_pattern(entries: Entries, items: int) -> Generator[np.ndarray, np.ndarray, float]:
     """The largest singular value of the confidences. A ridge above it would shrink the whole model to zero."""
-    matrix = scipy.sparse.csr_array(
-        (entries.targets, entries.columns, entries.offsets), (len(entries.offsets) - 1, items)
-    )
+    matrix = entries.as_matrix(entries.targets, items)
     direction, squared = np.full(items, items**-0.5, np.float32), 0.0
     for _ in range(_POWER_STEPS):
         image = yield matrix.T @ (matrix @ direction)

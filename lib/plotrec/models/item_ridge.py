@@ -64,20 +64,23 @@ def fit_links(
     numbers[head] = np.arange(len(head))
     items = numbers[feedback.items[order]]
     offsets, rows, items = offsets_of(items >= 0)[feedback.offsets], order[items >= 0], items[items >= 0]
+    worths = feedback.liking[rows]
+    del rows
     by_item = offsets_of(np.bincount(items, minlength=len(head))), np.argsort(items.astype(np.uint16), kind="stable")
     ends = np.repeat(offsets[1:], np.diff(offsets))
 
     (users,), ratings = (yield np.array([len(offsets) - 1])), feedback.item_counts.sum()
     by_chance = ((ratings / users) ** 0.5 + (ratings / len(feedback.rated)) ** 0.5) ** 2  # noise's largest eigenvalue
-    lengths = np.repeat(feedback.profiles.lengths / (ratings / users), np.diff(offsets))
-    counted = {"history": (_HISTORY, feedback.liking[rows] * lengths**-0.25)}  # a long history has many more pairs
+    lengths = np.maximum(feedback.profiles.lengths, 1) / (ratings / users)
+    worths *= np.repeat((lengths**-0.25).astype(np.float32), np.diff(offsets))  # a long history has many more pairs
+    counted = {"history": (_HISTORY, worths)}
     if is_timed:
-        counted["sitting"] = _SITTING, np.ones(len(rows))
+        counted["sitting"] = _SITTING, np.ones_like(worths)
 
     jobs = []
     for at, (name, (window, worths)) in enumerate(counted.items()):
         together = np.zeros((len(head), len(head)), np.float32)
-        count_together(*by_item, items, worths.astype(np.float32), ends, window, together)
+        count_together(*by_item, items, worths.astype(np.float32, copy=False), ends, window, together)
         together = yield together
         mean_square = 2 * float(np.trace(together)) / feedback.item_counts[head].sum()
         ridge = by_chance * (mean_square or 1) * min(1, window / _WHOLE_HISTORY)

@@ -27,12 +27,14 @@ class Entries(NamedTuple):
     weights: np.ndarray
     targets: np.ndarray
 
+    def as_matrix(self, values: np.ndarray, columns: int) -> scipy.sparse.csr_array:
+        offsets = self.offsets.astype(np.int32 if len(values) < 2**31 else np.int64)  # or SciPy widens the columns
+        return scipy.sparse.csr_array((values, self.columns, offsets), (len(offsets) - 1, columns))
+
     def transposed(self, columns: int) -> "Entries":
         pairs = np.stack([self.weights, self.targets], axis=1).view(np.complex64).ravel()  # moves both in one pass
-        by_column = scipy.sparse.csr_array(
-            (pairs, self.columns, self.offsets), (len(self.offsets) - 1, columns)
-        ).tocsc()
-        offsets, rows = by_column.indptr.astype(np.int64), by_column.indices.astype(np.int32)
+        by_column = self.as_matrix(pairs, columns).tocsc()
+        offsets, rows = by_column.indptr.astype(np.int64), by_column.indices.astype(np.int32, copy=False)
         return Entries(offsets, rows, by_column.data.real.copy(), by_column.data.imag.copy())
 
     def times(self, matrix: np.ndarray) -> np.ndarray:

@@ -71,12 +71,15 @@ class Trained:
 
 def _train(model: Model, shard: Shard, ids: pa.Array, setting: Setting, seed: int) -> Rounds:
     profiles, blocks = Profiles.from_blocks(shard.blocks, ids), []
+    # Copies, because any view of a block would keep all its ratings in memory a second time.
+    users = [(pa.concat_arrays([block["user_ids"]]), block["user_hashes"].copy()) for block in shard.blocks]
+    shard.blocks.clear()
+    pa.default_memory_pool().release_unused()
     vectors, shared = yield from fit_shard(model, shard, profiles, setting, seed)
-    starts = offsets_of(np.array([len(block["user_ids"]) for block in shard.blocks]))
-    for block, own in zip(shard.blocks, map(slice, starts, starts[1:]), strict=False):
+    starts = offsets_of(np.array([len(user_ids) for user_ids, _ in users]))
+    for (user_ids, hashes), own in zip(users, map(slice, starts, starts[1:]), strict=False):
         history = {name: column for name, column in profiles.part(own)._asdict().items() if column is not None}
-        names = {name: block[name] for name in ("user_ids", "user_hashes")}
-        blocks.append(names | history | {"user_vectors": vectors[own]})
+        blocks.append({"user_ids": user_ids, "user_hashes": hashes, "user_vectors": vectors[own], **history})
     return Outcome(shared, blocks)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from plotrec.ingest.ratings import SMALLEST_SHARD
+from plotrec.models.blend import rehearsal
 from plotrec.models.blend.model import Blend
 from plotrec.models.factors import FactorModel
 from plotrec.models.model import Model
@@ -93,6 +94,7 @@ def _training_seconds(counts: Counts, model: Model) -> float | None:
         return (
             counts.ratings * (SECONDS["blend: rating"] + sweeps * SECONDS["blend: rating, sweep"])
             + counts.users * (SECONDS["blend: user"] + sweeps * SECONDS["blend: user, sweep"])
+            + min(counts.ratings, rehearsal.MOST_RATINGS) * SECONDS["blend: rehearsed rating"]
             + counts.plots * SECONDS["blend: item with content"]
         )
     if not isinstance(model, FactorModel) or not hasattr(model, "iterations"):

@@ -116,9 +116,10 @@ def _rating_factors(
     ages = np.bincount(owners(feedback.offsets), timeline.ages, len(lengths)) / np.maximum(lengths, 1)
     features = features_of(users, np.log1p(lengths) / 4, ages / 4), features_of(items, item_features)
     del users, items
-    is_rating = ~np.isnan(values := feedback.standardised())
-    ratings = offsets_of(is_rating)[feedback.offsets], feedback.items[is_rating], values[is_rating]
-    return (yield from sample_factors(shard, *ratings, features, rank, sweeps, seed))
+    offsets, columns, values = feedback.offsets, feedback.items, feedback.standardised()
+    if not (is_rating := ~np.isnan(values)).all():
+        offsets, columns, values = offsets_of(is_rating)[offsets], columns[is_rating], values[is_rating]
+    return (yield from sample_factors(shard, offsets, columns, values, features, rank, sweeps, seed))
 
 
 def fit_parts(

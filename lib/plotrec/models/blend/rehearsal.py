@@ -15,7 +15,7 @@ from plotrec.models.feedback import Feedback, survey
 from plotrec.models.model import NOTHING, Users
 from plotrec.spark.rounds import Shard
 
-_MOST_RATINGS, _MOST_USERS = 3_000_000, 2500
+MOST_RATINGS, _MOST_USERS = 3_000_000, 2500
 _HELD_SHARE, _LATEST_SHARE, _NEW_SHARE = 0.1, 0.08, 0.15
 _NEW_AUDIENCE = 2
 _EFFORT = 0.3
@@ -40,7 +40,7 @@ class _Cast:
 def _sample(feedback: Feedback, seed: int) -> Feedback:
     """The users who take part, so that a rehearsal costs no more however many there are."""
     profiles = feedback.profiles
-    chosen = lots(user_keys(profiles), seed, 1) < _MOST_RATINGS / feedback.item_counts.sum()
+    chosen = lots(user_keys(profiles), seed, 1) < MOST_RATINGS / feedback.item_counts.sum()
     return replace(
         feedback, profiles=profiles.select(chosen), items=feedback.items[np.repeat(chosen, profiles.lengths)]
     )
