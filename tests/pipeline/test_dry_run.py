@@ -47,7 +47,7 @@ def test_a_dry_run_counts_the_audience_and_refuses_what_a_run_would(spark, tmp_p
     rows = dry_run(spark, given, "run", Progress()).rows
     assert (rows["recommendations"], rows["predictions"]) == (2 * 3, 0)
 
-    (tmp_path / "users.csv").write_text("user_id,note\n,nobody\n")
+    (tmp_path / "ratings.csv").write_text("user_id,item_id,timestamp\n,a,0\n")
     with pytest.raises(InputError, match="a row has no user_id"):
         dry_run(spark, given, "run", Progress())
     assert not (tmp_path / "out").exists()
