@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from plotrec.pipeline.estimate import Counts, estimate
+from plotrec.pipeline.durations import Counts
+from plotrec.pipeline.estimate import estimate
 from plotrec.pipeline.settings import load_settings
 
 PAGE = Path(__file__).parents[1] / "docs/sizing.md"

@@ -12,8 +12,9 @@ from deltalake import DeltaTable, QueryBuilder
 
 from plotrec import arrays
 from plotrec.arrays import offsets_of
-from plotrec.models.feedback import Profiles, Setting
+from plotrec.models.feedback import Setting
 from plotrec.models.model import Asked, Users, spaces_for
+from plotrec.models.profiles import Profiles
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import fit_shard
 from plotrec.pipeline.evaluate import run_evaluation

@@ -9,7 +9,8 @@ from plotrec.cli import running
 from plotrec.cli.app import app
 from plotrec.errors import InputError
 from plotrec.pipeline.dry_run import dry_run
-from plotrec.pipeline.estimate import Counts, estimate
+from plotrec.pipeline.durations import Counts
+from plotrec.pipeline.estimate import estimate
 from plotrec.pipeline.settings import load_settings
 from plotrec.progress import Progress
 from plotrec.store.tables import RESULT_TABLES

@@ -12,9 +12,10 @@ from pydantic import Field
 
 from plotrec.arrays import Arrays, offsets_of
 from plotrec.kernels import neighbourhood as kernels
-from plotrec.models.feedback import Feedback, Profiles, Scale, Spaces
+from plotrec.models.feedback import Feedback, Scale, Spaces
 from plotrec.models.model import Fitting, Users, no_vectors
 from plotrec.models.neighbourhood import Neighbourhood, in_tiles
+from plotrec.models.profiles import Profiles
 from plotrec.spark.rounds import Shard, gather
 
 _MEASURES = {"cosine": kernels.COSINE, "msd": kernels.MSD, "pearson": kernels.PEARSON}

@@ -8,7 +8,8 @@ import numpy as np
 
 from plotrec.arrays import Arrays
 from plotrec.ingest.ratings import LONGEST_HISTORY
-from plotrec.models.feedback import Feedback, Profiles, Spaces
+from plotrec.models.feedback import Feedback, Spaces
+from plotrec.models.profiles import Profiles
 from plotrec.options import Options
 from plotrec.search.dot import Barred
 from plotrec.search.topk import Ranking

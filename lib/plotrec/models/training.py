@@ -12,8 +12,9 @@ from plotrec.errors import InputError
 from plotrec.ingest.catalogue import Catalogue
 from plotrec.ingest.ratings import LONGEST_HISTORY, Ratings
 from plotrec.ingest.users import cut_to_fit
-from plotrec.models.feedback import Feedback, Profiles, Setting, Spaces, extremes, survey
+from plotrec.models.feedback import Feedback, Setting, Spaces, extremes, survey
 from plotrec.models.model import Fitting, Model, Users
+from plotrec.models.profiles import Profiles
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.rounds import Outcome, Rounds, Shard, train
 from plotrec.spark.workspace import Shipped, Workspace

@@ -9,8 +9,8 @@ from plotrec.arrays import Arrays, positions
 from plotrec.evaluation.answers import Answers
 from plotrec.evaluation.rows import Rows, places_within
 from plotrec.ingest.ratings import NO_TIME
-from plotrec.models.feedback import Profiles
 from plotrec.models.model import Asked, Users
+from plotrec.models.profiles import Profiles
 from plotrec.models.serving import Served, most_liked
 
 

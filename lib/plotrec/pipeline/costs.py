@@ -4,42 +4,42 @@ TEXT_BYTES_A_TOKEN = 10.5
 
 # Core-seconds, written where possible as cores * seconds / the units of a measured run.
 SECONDS = {
-    "any stage": 2.0,
+    "any stage": 2.0,  # a guess
     "ingest: token": 2 * 6.7 / 22.9e6,
-    "ingest: rating": 2.0e-6,
-    "attributes: item": 2.0e-5,
+    "ingest: rating": 2.7e-6,
+    "attributes: item": 2.0e-5,  # a guess
     "tokens: token": 2 * 7.5 / 22.9e6,
     "word2vec: token, epoch, dimension": 2 * 58.9 / (22.9e6 * 3 * 300),
     "lda: token, sweep, topic": 2 * 53.2 / (22.9e6 * 100 * 50),
-    "tfidf: token": 3.0e-7,
-    "als: item": 1.0e-5,
+    "tfidf: token": 3.0e-7,  # a guess
+    "als: item": 1.0e-5,  # a guess
     "hybrid: item": 2 * 13.7 / 400_415,
     "cosine neighbours: pair, dimension": 2 * 121.6 / (400_415**2 * 300),
     "topic neighbours: pair, topic": 2 * 35.9 / (400_415**2 * 50),
     "hybrid neighbours: pair": 2 * 118.4 / 400_415**2,
     "factors: rating, iteration, factor": 2 * 10.4 / (11.5e6 * 10 * 64),
-    "factors: user, iteration, factor": 1.5e-8,
+    "factors: user, iteration, factor": 2.0e-8,
     "blend: rating": 2.3e-6,
     "blend: rehearsed rating": 1.3e-5,
-    "blend: user": 2.0e-5,
+    "blend: user": 5.0e-5,
     "blend: item with content": 4.0e-5,
     "blend: rating, sweep": 3.5e-8,
     "blend: user, sweep": 1.25e-6,
     "recommend: user, candidate, factor": 1.8e-11,
     "recommend: row": 4.0e-6,
-    "predict: row": 1.5e-6,
+    "predict: row": 1.5e-6,  # a guess
     "publish: row": 2 * 70.7 / 61.7e6,
 }
 
-# Of Python's memory. The JVM's heap comes on top.
+# Of Python's memory. Those of a rating and of a user's vector are measured; the others count the copies that are held.
 BYTES = {
     "process": 300e6,
     "driver: number in an item's vectors": 8,
     "text: token": 12,
     "text: number in a word vector": 20,
     "train: task": 400e6,
-    "train: rating": 120,
-    "train: number in a user's vector": 9,
+    "train: rating": 100,
+    "train: number in a user's vector": 8,
     "train: number in a rated item's vector": 30,
     "train: number in an item's vector": 8,
 }

@@ -11,7 +11,8 @@ from plotrec.ingest.inputs import Inputs
 from plotrec.models.audience import STRANGERS, audience
 from plotrec.models.training import require_suitable
 from plotrec.pipeline.attempt import ingest
-from plotrec.pipeline.estimate import Counts, Estimate, estimate
+from plotrec.pipeline.durations import Counts
+from plotrec.pipeline.estimate import Estimate, estimate
 from plotrec.pipeline.job import describe
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary

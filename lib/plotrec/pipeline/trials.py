@@ -14,8 +14,9 @@ from plotrec.evaluation.rows import Rows, id_keys, scramble
 from plotrec.evaluation.splits import Split
 from plotrec.evaluation.tallies import no_tallies, tally
 from plotrec.ingest.ratings import NO_TIME
-from plotrec.models.feedback import Profiles, Setting
+from plotrec.models.feedback import Setting
 from plotrec.models.model import Model, spaces_for
+from plotrec.models.profiles import Profiles
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import fit_shard, load_spaces
 from plotrec.pipeline.answerers import GivenLists, ModelAnswers

@@ -8,7 +8,8 @@ import numpy as np
 from plotrec.arrays import owners
 from plotrec.evaluation.rows import scramble
 from plotrec.ingest.events import DAY
-from plotrec.models.feedback import Feedback, Profiles, extremes
+from plotrec.models.feedback import Feedback, extremes
+from plotrec.models.profiles import Profiles
 from plotrec.spark.rounds import Shard, gather
 
 ERAS = 16
