@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pyspark.sql import SparkSession
 
 from plotrec.ingest.inputs import Inputs, open_inputs, read_inputs
+from plotrec.ingest.ratings import LONGEST_HISTORY
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.progress import Progress
@@ -15,7 +16,7 @@ from plotrec.spark.workspace import Workspace
 from plotrec.store.output import Output
 
 
-def _read(workspace: Workspace, settings: Settings, summary: Summary, unused: tuple[str, ...]) -> Inputs:
+def ingest(workspace: Workspace, settings: Settings, summary: Summary, unused: tuple[str, ...]) -> Inputs:
     progress, start = workspace.progress, time.perf_counter()
     opened = open_inputs(workspace.spark, settings, unused)  # before any progress line, so that a refusal stands alone
     with summary.timed("ingest", progress, since=start) as stage:
@@ -30,6 +31,9 @@ def _read(workspace: Workspace, settings: Settings, summary: Summary, unused: tu
     if inputs.ratings:
         given = inputs.rows.get("ratings", 0) + inputs.rows.get("test", 0)
         summary.counts["repeated_ratings"] = given - catalogue.rating_count
+        summary.counts.update(known_users=catalogue.user_count, long_histories=catalogue.long_histories)
+    if count := catalogue.long_histories:
+        progress.note(f"users of whose ratings and views the models read only the last {LONGEST_HISTORY:,}: {count:,}")
     if "events" in inputs.rows:
         summary.counts["pairs_only_viewed"] = catalogue.pair_count - catalogue.rating_count
     return inputs
@@ -48,7 +52,7 @@ def attempt(
     )
     workspace = Workspace(spark, work / summary.run_id, settings.seed, cluster.shards, cluster.port, progress)
     try:
-        yield workspace, output, lambda: _read(workspace, settings, summary, unused)
+        yield workspace, output, lambda: ingest(workspace, settings, summary, unused)
     finally:
         with suppress(Exception):  # tidying must neither hide an error nor fail a run that has published
             workspace.folder.delete()

@@ -44,6 +44,8 @@ class Settings(InputOptions):
     """The folder of the published tables, on any Hadoop file system."""
     summary: Path | None = None
     """A file on the driver's disk for the run summary, as JSON."""
+    dry_run: bool = False
+    """Have `plotrec run` only check the inputs and [estimate](sizing.md#dry-run) what the run would take."""
     seed: int = Field(0, ge=0)
     """The same seed, input and shard count give the same tables."""
     top_k: int = Field(50, ge=1, le=10_000)
@@ -84,6 +86,14 @@ class Settings(InputOptions):
         if self.named(self.ranking_model).predicts_ratings:
             return self.ranking_model
         return "blend" if self.events.path else "explicit_als"
+
+    def trained_models(self, explicit: bool) -> tuple[list[str], str | None]:
+        """Those that the nightly job trains, and the one among them whose item factors a chosen space needs."""
+        names, taste_model = [self.ranking_model, *[self.rating_model] * explicit], None
+        if {TASTE_SPACE, HYBRID_SPACE} & {*self.vectors.chosen}:
+            is_shared = "blend" in names and self.models.blend.taste == self.models.implicit_als
+            names.append(taste_model := "blend" if is_shared else "implicit_als")
+        return list(dict.fromkeys(names)), taste_model
 
     @property
     def has_feedback(self) -> bool:
@@ -139,7 +149,7 @@ def _check_together(settings: Settings) -> None:
     if not settings.items.path and not settings.has_feedback:
         raise InputError("nothing to learn from: give --items, --ratings or --events")
     needs = {"pairs": ["ratings"], "candidates": _FEEDBACK, "corpus": ["items"], "test": _FEEDBACK, "lists": ["test"]}
-    for name, needed in needs.items():
+    for name, needed in (needs | {"users": _FEEDBACK}).items():
         if getattr(settings, name).path:
             _require(settings, f"{name}:", needed)
     if settings.model:

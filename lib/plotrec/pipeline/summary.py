@@ -32,6 +32,8 @@ class Summary:
     counts: dict[str, int] = field(default_factory=dict)
     recall: dict[str, float] = field(default_factory=dict)
     """For each space that was searched approximately, the share of true neighbours found in a sample."""
+    estimate: dict[str, object] | None = None
+    """Only a dry run has one."""
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=2)

@@ -13,6 +13,8 @@ from plotrec.progress import Progress
 from plotrec.spark.files import Location
 from plotrec.spark.slots import slots_of
 
+_MOST_SHARDS = 64
+
 
 @dataclass(frozen=True)
 class Shipped:
@@ -31,6 +33,14 @@ class Layout:
     blocks: int
     shards: int
 
+    def holding(self, size: int, largest_block: int) -> "Layout":
+        """With each block cut into as many as it takes."""
+        return Layout(self.blocks * max(1, -(-size // (self.blocks * largest_block))), self.shards)
+
+
+def shards_for(size: int, smallest_shard: int, cores: int, most_shards: int = _MOST_SHARDS) -> int:
+    return max(1, min(size // smallest_shard, cores, most_shards))
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -46,9 +56,9 @@ class Workspace:
         """How many tasks run at once. The first call waits for executors to register."""
         return slots_of(self.spark.sparkContext).granted()
 
-    def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = 64) -> Layout:
-        shards = self.shards or max(1, min(size // smallest_shard, self.cores, most_shards))
-        return Layout(shards * max(1, -(-size // (shards * largest_block))), shards)
+    def layout(self, size: int, smallest_shard: int, largest_block: int, most_shards: int = _MOST_SHARDS) -> Layout:
+        shards = self.shards or shards_for(size, smallest_shard, self.cores, most_shards)
+        return Layout(shards, shards).holding(size, largest_block)
 
     def keep(self, frame: DataFrame, **options: str) -> DataFrame:
         """Compute the rows now and put them where losing an executor cannot lose them."""

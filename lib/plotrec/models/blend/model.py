@@ -5,13 +5,14 @@ from collections.abc import Callable, Generator
 import numpy as np
 from pydantic import Field
 
-from plotrec.arrays import Arrays
+from plotrec.arrays import Arrays, slices
 from plotrec.evaluation.rows import places_within
+from plotrec.models.bayesian import STRETCHES
 from plotrec.models.blend.parts import PartOptions, fit_parts
 from plotrec.models.blend.rehearsal import rehearse
 from plotrec.models.blend.shortlist import pools, shortlist
 from plotrec.models.blend.signals import RANKING, Signals, index
-from plotrec.models.blend.timeline import lots, user_keys
+from plotrec.models.blend.timeline import ERAS, lots, user_keys
 from plotrec.models.feedback import Feedback, Scale, Spaces
 from plotrec.models.model import CONTENT, Asked, Fitting, Model, Users
 from plotrec.search.dot import Barred
@@ -23,10 +24,6 @@ _SAMPLED_USERS, _TOP, _BLOCK = 500, 10, 16_384
 _HANDICAPS = np.arange(0, 12, 0.1)
 
 
-def _parts(count: int) -> list[slice]:
-    return [slice(start, start + _PAIRS_AT_ONCE) for start in range(0, count, _PAIRS_AT_ONCE)]
-
-
 class Blend(PartOptions, Model):
     needs_explicit = False
 
@@ -34,6 +31,10 @@ class Blend(PartOptions, Model):
     """A list is chosen from this many established items and half as many new ones, the nearest to the user's taste."""
     most_unrated: float = Field(0.25, ge=0, le=1)
     """Unrated items are marked down if they would take more than this share of all users' top ten."""
+
+    @property
+    def user_width(self) -> int:
+        return 1 + ERAS + self.taste.rank + STRETCHES * (self.rating_rank + 2)
 
     def text_spaces(self, usual: list[str]) -> list[str]:
         return list(dict.fromkeys([*usual, "tfidf"])) if usual else []
@@ -70,7 +71,7 @@ class Blend(PartOptions, Model):
 
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         signals, scores, order = Signals(prepared, users), np.zeros(len(who)), np.argsort(who, kind="stable")
-        for pairs in (order[part] for part in _parts(len(who))):
+        for pairs in (order[part] for part in slices(len(who), _PAIRS_AT_ONCE)):
             activity, rows = signals.parts.activity[who[pairs]], signals.for_ranking(who[pairs], what[pairs])
             lacking, coming = (_weighted(weights, rows) for weights in prepared["ranking_weights"].astype(np.float32))
             scores[pairs] = lacking + activity * (coming - lacking)
@@ -82,7 +83,7 @@ class Blend(PartOptions, Model):
             np.zeros(len(asked.who)),
             np.argsort(asked.who, kind="stable"),
         )
-        for pairs in (order[part] for part in _parts(len(order))):
+        for pairs in (order[part] for part in slices(len(order), _PAIRS_AT_ONCE)):
             who, when = asked.who[pairs], asked.when[pairs]
             signals = Signals(prepared, users.part(slice(who[0], who[-1] + 1)))
             rows = signals.for_rating(who - who[0], asked.what[pairs], when)

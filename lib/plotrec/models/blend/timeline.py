@@ -8,7 +8,8 @@ import numpy as np
 from plotrec.arrays import owners
 from plotrec.evaluation.rows import scramble
 from plotrec.ingest.events import DAY
-from plotrec.models.feedback import Feedback, Profiles, extremes
+from plotrec.models.feedback import Feedback, extremes
+from plotrec.models.profiles import Profiles
 from plotrec.spark.rounds import Shard, gather
 
 ERAS = 16
@@ -21,9 +22,17 @@ def lots(keys: np.ndarray, *salts: int) -> np.ndarray:
 
 
 def user_keys(profiles: Profiles) -> np.ndarray:
-    """A hash of each history, which is the same on whichever shard the user is."""
+    """A hash of each history, which is the same on whichever shard the user is.
+
+    A shard's users with the same history get different keys. Otherwise a small sample could take in at one stroke all
+    who rated nothing but the one film.
+    """
     sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(scramble(profiles.items.astype(np.uint64), 0))])
-    return np.diff(sums[profiles.offsets])
+    keys = np.diff(sums[profiles.offsets])
+    order = np.argsort(keys, kind="stable")
+    repeats = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    keys[order] += repeats.astype(np.uint64) << np.uint64(32)  # above the item positions that `row_lots` adds
+    return keys
 
 
 def row_lots(profiles: Profiles, seed: int) -> np.ndarray:
@@ -59,6 +68,7 @@ def chart(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, 
     first, last = yield from extremes(shard, np.zeros(0) if times is None else times)
     if times is None or first == last:
         return Timeline(np.full(len(chance), 0.5, np.float32), profiles.order_by(chance), None)
-    marks = np.sort((yield from gather(shard, times[chance < _MARKS / feedback.item_counts.sum()])))
+    (count,) = yield np.array([len(times)])
+    marks = np.sort((yield from gather(shard, times[chance < _MARKS / count])))
     later = len(marks) - np.searchsorted(marks, times, "right").astype(np.float32)
     return Timeline(later / max(len(marks), 1), profiles.order_by(times, chance), last)
