@@ -34,7 +34,8 @@ class Checked:
         if seen.get("bad"):
             others = f" ({seen['bad']:,} rows are unusable)" if seen["bad"] > 1 else ""
             raise InputError(f"{self.label}: {' '.join(seen['problem'].split())}{others}")
-        return seen.get("rows", 0), f"{int(seen.get('hash') or 0) % 2**64:016x}"
+        rows, high, low = (seen.get(name) or 0 for name in ("rows", "high", "low"))
+        return rows, f"{(high * 2**32 + low + rows * 2**31) % 2**64:016x}"
 
 
 class Columns:
@@ -120,12 +121,14 @@ class Columns:
         rows = self._frame.where(F.coalesce(*(F.when(raw.isNotNull(), True) for raw in self._raw), F.lit(False)))
         problem = F.coalesce(*self._problems, F.lit(None).cast("string"))
         rows = rows.select(*(column.alias(name) for name, column in self._chosen.items()), problem.alias("problem"))
-        observation = Observation()
-        rows = rows.observe(
+        observation, digest = Observation(), F.col("digest")
+        rows = rows.withColumn("digest", F.xxhash64(*self._chosen)).observe(
             observation,
             F.count("*").alias("rows"),
             F.count("problem").alias("bad"),
             F.min("problem").alias("problem"),
-            F.sum(F.xxhash64(*self._chosen).cast("decimal(38, 0)")).alias("hash"),
+            # In halves that average 0, because whole hashes would overflow, and decimals are slow.
+            F.sum(F.shiftright(digest, 32)).alias("high"),
+            F.sum(digest.bitwiseAND(2**32 - 1) - 2**31).alias("low"),
         )
-        return Checked(self._label, rows.drop("problem"), observation)
+        return Checked(self._label, rows.drop("problem", "digest"), observation)

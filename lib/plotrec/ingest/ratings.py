@@ -16,6 +16,7 @@ from plotrec.ingest.columns import Columns
 from plotrec.ingest.events import summed_views
 from plotrec.ingest.source import Opened, Source
 from plotrec.spark.blocks import Blocks
+from plotrec.spark.tasks import small_rows
 from plotrec.spark.workspace import Workspace
 
 SMALLEST_SHARD, LARGEST_BLOCK = 100_000, 2_000_000
@@ -124,7 +125,8 @@ def pack_ratings(
     """`rows` has `user_id`, `item_id`, and perhaps `rating`, any of EXTRAS, and `weight`, which only a view has."""
     layout = workspace.layout(estimated_rows, SMALLEST_SHARD, LARGEST_BLOCK)
     numbered = rows.withColumns({"line": F.monotonically_increasing_id(), "hash": F.hash("user_id")})
-    blocks = Blocks.pack(numbered, F.col("user_id"), layout, partial(_pack, explicit, half_life)).kept(workspace)
+    with small_rows(workspace.spark):
+        blocks = Blocks.pack(numbered, F.col("user_id"), layout, partial(_pack, explicit, half_life)).kept(workspace)
     counts = blocks.rows(_item_counts, f"item_id string, {' long, '.join(_COUNTS)} long, newest double")
     totals = (F.sum(name).alias(name) for name in _COUNTS)
     by_item = counts.groupBy("item_id").agg(*totals, F.max("newest").alias("newest"))

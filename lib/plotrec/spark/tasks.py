@@ -6,6 +6,7 @@ import zipimport
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from plotrec.errors import PlotrecError
 
 Batches = Iterator[pa.RecordBatch]
+_BYTES_A_BATCH = "spark.sql.execution.arrow.maxBytesPerBatch"
 
 
 @cache
@@ -50,6 +52,17 @@ def run_tasks(frame: DataFrame, task: Callable[[int, Batches], Iterable[pa.Recor
         pa.default_memory_pool().release_unused()
 
     return frame.mapInArrow(run, schema)
+
+
+@contextmanager
+def small_rows(spark: SparkSession) -> Iterator[None]:
+    """For jobs that send Python only small rows. Spark 4 otherwise measures the whole batch after adding each one."""
+    before = spark.conf.get(_BYTES_A_BATCH, None)
+    spark.conf.set(_BYTES_A_BATCH, str(2**31 - 1))
+    try:
+        yield
+    finally:
+        spark.conf.unset(_BYTES_A_BATCH) if before is None else spark.conf.set(_BYTES_A_BATCH, before)
 
 
 def run_numbered(
