@@ -98,9 +98,10 @@ class Columns:
         return F.expr(f"try_cast(_{self._positions(name)[0]} AS double)")
 
     def number(self, name: str, may_be_negative: bool) -> None:
-        column = self._find(name)[0].cast("string")
-        number = self._chosen[name] = self._as_number(name)
-        self.refuse(column.isNull(), f"a row has no {name}", column)
+        given = self._find(name)[0]
+        column, number = given.cast("string"), self._as_number(name)
+        self._chosen[name] = number
+        self.refuse(given.isNull(), f"a row has no {name}", column)
         self.refuse(number.isNull() | (F.abs(number) > _LARGEST_NUMBER), f"a {name} is not a number: ", column)
         if not may_be_negative:
             self.refuse(number < 0, f"an amount cannot be negative, but a {name} is ", column)
