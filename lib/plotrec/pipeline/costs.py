@@ -6,16 +6,16 @@ TEXT_BYTES_A_TOKEN = 10.5
 SECONDS = {
     "any stage": 2.0,  # a guess
     "ingest: token": 2 * 6.7 / 22.9e6,
-    "ingest: rating": 2.7e-6,
-    "attributes: item": 2.0e-5,  # a guess
-    "tokens: token": 2 * 7.5 / 22.9e6,
-    "word2vec: token, epoch, dimension": 2 * 58.9 / (22.9e6 * 3 * 300),
-    "lda: token, sweep, topic": 2 * 53.2 / (22.9e6 * 100 * 50),
+    "ingest: rating": 2.0e-6,
+    "attributes: item": 2 * 4.0 / 500_000,
+    "tokens: token": 2 * 9.7 / 28.8e6,
+    "word2vec: token, epoch, dimension": 2 * 92.8 / (28.8e6 * 3 * 300),
+    "lda: token, sweep, topic": 2 * 63.1 / (28.8e6 * 100 * 50),
     "tfidf: token": 3.0e-7,  # a guess
     "als: item": 1.0e-5,  # a guess
     "hybrid: item": 2 * 13.7 / 400_415,
-    "cosine neighbours: pair, dimension": 2 * 121.6 / (400_415**2 * 300),
-    "topic neighbours: pair, topic": 2 * 35.9 / (400_415**2 * 50),
+    "cosine neighbours: pair, dimension": 2 * 105.0 / (500_000**2 * 300),
+    "topic neighbours: pair, topic": 2 * 43.7 / (500_000**2 * 50),
     "hybrid neighbours: pair": 2 * 118.4 / 400_415**2,
     "factors: rating, iteration, factor": 2 * 10.4 / (11.5e6 * 10 * 64),
     "factors: user, iteration, factor": 2.0e-8,
@@ -28,7 +28,7 @@ SECONDS = {
     "recommend: user, candidate, factor": 1.8e-11,
     "recommend: row": 4.0e-6,
     "predict: row": 1.5e-6,  # a guess
-    "publish: row": 2 * 70.7 / 61.7e6,
+    "publish: row": 2 * 67.7 / 59.5e6,
 }
 
 # Of Python's memory. Those of a rating and of a user's vector are measured; the others count the copies that are held.
