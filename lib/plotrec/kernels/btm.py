@@ -9,7 +9,7 @@ import numpy as np
 from plotrec.kernels.jit import kernel
 from plotrec.kernels.random import advance
 from plotrec.kernels.simd import LANES, fma, load, prefetch, splat, store, total
-from plotrec.kernels.topics import draw, one_hot, topic_sizes
+from plotrec.kernels.topics import draw_lane, draw_topic, one_hot, topic_sizes
 
 
 def pair_count(offsets: np.ndarray, window: int) -> int:
@@ -58,8 +58,8 @@ def gibbs_sweep(
                     first = (load(counts, left * width + d) - itself + splat(beta)) * load(pull, d)
                     lanes = fma(first, load(counts, right * width + d) - itself + splat(beta), lanes)
                     store(running, d, lanes)
-                state = advance(state)
-                new = assigned[np.uint64(pair - 1)] = draw(running, lanes, used, topics, state)
+                lane, state = draw_lane(lanes, advance(state)), advance(advance(state))
+                new = assigned[np.uint64(pair - 1)] = draw_topic(running, lane, used, topics, state)
                 for d in range(0, used, LANES):
                     change = load(own, width - np.int64(new) + d) - load(own, width - old + d)
                     store(counts, left * width + d, load(counts, left * width + d) + change)

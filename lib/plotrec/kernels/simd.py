@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, codegen, config
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import models, overload, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
 _TARGET = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 FEATURES = {feature[1:] for feature in _TARGET.split(",") if feature.startswith("+")}
@@ -40,15 +40,17 @@ VECTOR = _VectorType()
 register_model(_VectorType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _REGISTER))
 
 
+@register_jitable
 def padded(width: int) -> int:
     return -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
 
 
+@register_jitable
 def aligned_zeros(rows: int, width: int) -> np.ndarray:
     """A float32 matrix whose rows are padded to whole registers and start on cache lines."""
     size = rows * padded(width)
     buffer = np.zeros(size + ROW_MULTIPLE, np.float32)
-    start = -(buffer.ctypes.data // 4) % ROW_MULTIPLE
+    start = -(np.int64(buffer.ctypes.data) // 4) % ROW_MULTIPLE
     return buffer[start : start + size].reshape(rows, padded(width))
 
 
@@ -136,13 +138,16 @@ def total(_: Any, value: Any) -> Any:
 
 @intrinsic
 def running_total(_: Any, value: Any) -> Any:
-    """In each lane, the sum of it and the lanes before."""
+    """In each lane, the sum of it and the lanes before. All must be finite."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         summed = arguments[0]
         for step in (1 << power for power in range(LANES.bit_length() - 1)):
-            picks = ir.VectorType(_INT, LANES)([LANES - step + lane for lane in range(LANES)])
-            summed = builder.fadd(summed, builder.shuffle_vector(_REGISTER(None), summed, picks))
+            # Shifting zeros in would compile to `vexpand`, which on AMD waits for whatever last wrote its register.
+            picks = ir.VectorType(_INT, LANES)([(lane - step) % LANES for lane in range(LANES)])
+            rotated = builder.shuffle_vector(summed, summed, picks)
+            wanted = _REGISTER([float(lane >= step) for lane in range(LANES)])
+            summed = call(builder, f"llvm.fmuladd.v{LANES}f32", _REGISTER, [rotated, wanted, summed])
         return summed
 
     return VECTOR(VECTOR), generate

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plotrec.kernels.jit import inlined
-from plotrec.kernels.random import advance, uniform
+from plotrec.kernels.random import uniform
 from plotrec.kernels.simd import LANES, at_least, last_lane, lowest_lane, running_total, splat
 
 
@@ -25,14 +25,16 @@ def one_hot(width: int) -> np.ndarray:
 
 
 @inlined
-def draw(running: np.ndarray, lanes: object, used: int, topics: int, state: np.uint64) -> np.uint64:
-    """A topic, in proportion to its weight: first a lane, then one of the topics that the lane has summed.
-
-    `running` has each lane's sum after each register of weights, and `lanes` is the last of those.
-    """
+def draw_lane(lanes: object, state: np.uint64) -> np.int64:
+    """A topic is drawn in two steps. This is the first: a lane, in proportion to the sum of its topics' weights."""
     cumulative = running_total(lanes)
-    topic = lane = lowest_lane(at_least(cumulative, splat(uniform(state)) * last_lane(cumulative)) | 1 << LANES - 1)
-    point = uniform(advance(state ^ state >> np.uint64(32))) * running[np.uint64(used - LANES + lane)]
+    return lowest_lane(at_least(cumulative, splat(uniform(state)) * last_lane(cumulative)) | 1 << LANES - 1)
+
+
+@inlined
+def draw_topic(running: np.ndarray, first: int, used: int, topics: int, state: np.uint64) -> np.uint64:
+    """One of a lane's topics. From `first` on, every LANES places of `running` have its sum after one more of them."""
+    topic, point = first % LANES, uniform(state) * running[np.uint64(first + used - LANES)]
     for d in range(0, used - LANES, LANES):
-        topic += LANES * (running[np.uint64(d + lane)] < point)
+        topic += LANES * (running[np.uint64(first + d)] < point)
     return np.uint64(min(topic, topics - 1))

@@ -1,15 +1,18 @@
 """Skip-gram and CBOW with negative sampling (Mikolov et al. 2013).
 
-A window's context words share its negatives (Ji et al. 2016), so one update is a small matrix product.
+A window's context words share its negatives (Ji et al. 2016), so one update is a small matrix product. Waiting for
+rows from memory would then take most of the time, so each noise word serves several windows while it is in the cache.
 """
 
 import numpy as np
 
 from plotrec.kernels.jit import inlined, kernel
 from plotrec.kernels.random import advance, below, uniform
-from plotrec.kernels.simd import LANES, fma, load, load_splat, prefetch, splat, store, total
+from plotrec.kernels.simd import LANES, aligned_zeros, fma, load, load_splat, prefetch, splat, store, total
 
 TARGETS = 6  # output rows updated at once: they and their changes fill twelve registers
+_WINDOWS_BETWEEN_USES = 32  # of one noise word: far enough apart to have other words in them
+_LOOK_AHEAD = 3
 _SATURATION, _SIGMOID_STEPS = 8.0, 1024
 _SIGMOID = (1 / (1 + np.exp(-np.linspace(-_SATURATION, _SATURATION, _SIGMOID_STEPS + 1)))).astype(np.float32)
 
@@ -102,10 +105,12 @@ def train(
     slots = (negatives + TARGETS) // TARGETS * TARGETS
     targets, rates = np.zeros(slots, np.int64), np.zeros(slots, np.float32)
     context, steps = np.zeros(2 * window, np.int64), np.zeros(2 * window * TARGETS, np.float32)
-    mean, only_row = np.zeros((2, width), np.float32), np.zeros(1, np.int64)
+    mean, only_row = aligned_zeros(2, width), np.zeros(1, np.int64)
     kept = np.zeros(np.max(offsets[1:] - offsets[:-1]), np.int64)
-    # Negatives are drawn a step early, so that their rows arrive from memory during the step before.
-    upcoming = np.full(negatives, noise[below(state, len(noise))], np.int64)
+    drawn, newest = np.zeros(negatives * _WINDOWS_BETWEEN_USES, np.int64), 0
+    for slot in range(len(drawn)):
+        state = advance(state)
+        drawn[slot] = noise[below(state, len(noise))]
 
     for document in range(len(offsets) - 1):
         length = 0
@@ -122,12 +127,14 @@ def train(
                     count += 1
             targets[0], rates[0] = kept[centre], rate
             for n in range(negatives):
-                targets[n + 1] = upcoming[n]
-                rates[n + 1] = rate * (upcoming[n] != kept[centre])
-                state = advance(state)
-                upcoming[n] = noise[below(state, len(noise))]
-                _fetch_row(outputs, upcoming[n])
-            _fetch_row(outputs, kept[min(centre + 1, length - 1)])
+                # A negative index counts from the end, which makes `drawn` a ring.
+                targets[n + 1] = drawn[newest - _LOOK_AHEAD - n * _WINDOWS_BETWEEN_USES]
+                rates[n + 1] = rate * (targets[n + 1] != kept[centre])
+            state, newest = advance(state), (newest + 1) % len(drawn)
+            drawn[newest] = noise[below(state, len(noise))]
+            _fetch_row(outputs, drawn[newest - 1])  # the newest is itself still on its way from memory
+            _fetch_row(outputs, kept[min(centre + _LOOK_AHEAD, length - 1)])
+            _fetch_row(inputs, kept[min(centre + window + 1, length - 1)])
 
             if cbow:
                 for d in range(0, width, LANES):

@@ -3,6 +3,7 @@
 Shards sample side by side and sum their counts after every sweep (Newman et al. 2009).
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from dataclasses import replace
@@ -31,8 +32,10 @@ _AVERAGE_LAST_ONE_IN = 10  # the mean of the last sweeps' counts is less noisy t
 
 
 def whole_registers(topic_rows: np.ndarray) -> np.ndarray:
-    width = topic_rows.shape[-1]
-    return np.pad(topic_rows, [(0, 0)] * (topic_rows.ndim - 1) + [(0, padded(width) - width)])
+    *leading, width = topic_rows.shape
+    rows = aligned_zeros(math.prod(leading), width)
+    rows[:, :width] = topic_rows
+    return rows.reshape(*leading, padded(width))
 
 
 def random_topics(rng: np.random.Generator, topics: int, size: int) -> np.ndarray:
