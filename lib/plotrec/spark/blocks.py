@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
@@ -100,6 +103,10 @@ class Blocks:
         return run_tasks(self.frame, task, schema)
 
     def collect(self, workspace: Workspace) -> Iterator[Arrays]:
-        """Compute the blocks everywhere, then fetch a few at a time, so that the driver's JVM needs little room."""
-        for row in self.kept(workspace).frame.toLocalIterator(prefetchPartitions=True):
-            yield arrays.decode(pa.py_buffer(row.data))
+        """Compute the blocks everywhere, then read their files. The driver's JVM would copy each several times."""
+        folder = workspace.write(self.frame, **_FILE_OPTIONS)
+        for file in (own for own in folder.children() if own.name.endswith(".parquet")):
+            with TemporaryDirectory() as scratch, pa.memory_map(str(file.local_copy(Path(scratch)))) as source:
+                batches = pq.ParquetFile(source).read().to_batches()
+            yield from (block for _, block in read_blocks(iter(batches)))
+        folder.delete()

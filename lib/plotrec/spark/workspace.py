@@ -60,11 +60,15 @@ class Workspace:
         shards = self.shards or shards_for(size, smallest_shard, self.cores, most_shards)
         return Layout(shards, shards).holding(size, largest_block)
 
-    def keep(self, frame: DataFrame, **options: str) -> DataFrame:
-        """Compute the rows now and put them where losing an executor cannot lose them."""
+    def write(self, frame: DataFrame, **options: str) -> Location:
+        """Compute the rows now, into a new folder of Parquet files."""
         folder = self.folder / uuid.uuid4().hex
         frame.write.options(**options).parquet(folder.uri)
-        return self.spark.read.schema(frame.schema).parquet(folder.literal)
+        return folder
+
+    def keep(self, frame: DataFrame, **options: str) -> DataFrame:
+        """The same rows, from where losing an executor cannot lose them."""
+        return self.spark.read.schema(frame.schema).parquet(self.write(frame, **options).literal)
 
     def ship(self, content: Arrays) -> Shipped:
         # Spark serves the file to any later executor too, so it goes in the folder that lasts as long as the session.
