@@ -8,6 +8,7 @@ from plotrec.models.factors import FactorModel
 from plotrec.models.model import Model
 from plotrec.pipeline.costs import SECONDS, TEXT_BYTES_A_TOKEN
 from plotrec.pipeline.settings import Settings
+from plotrec.vectors.attributes import ATTRIBUTES
 from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE
 
 
@@ -92,8 +93,9 @@ def stage_seconds(
     """`spaces` has the items and the width of each, `models` the ranking one first, and `rows` each table's."""
     seconds: dict[str, float | None] = {}
     seconds["ingest"] = counts.tokens * SECONDS["ingest: token"] + counts.ratings * SECONDS["ingest: rating"]
+    if counts.plots and ATTRIBUTES in settings.text_spaces:
+        seconds[ATTRIBUTES] = counts.plots * SECONDS["attributes: item"]
     if counts.plots:
-        seconds["attributes"] = counts.plots * SECONDS["attributes: item"]
         seconds["tokens"] = counts.tokens * SECONDS["tokens: token"]
     for name, size in spaces.items():
         seconds |= _space_seconds(counts, settings, name, *size)

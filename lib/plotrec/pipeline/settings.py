@@ -107,9 +107,11 @@ class Settings(InputOptions):
 
     @property
     def text_spaces(self) -> list[str]:
-        """Those that the nightly job computes: the usual ones, and any other that its models need."""
-        usual, models = self.usual_spaces, [self.ranking_model, self.rating_model] * self.has_feedback
-        return list(dict.fromkeys(usual + [name for model in models for name in self.named(model).text_spaces(usual)]))
+        """Those that the nightly job computes: what the chosen spaces and its models need."""
+        may_be_explicit = bool(self.ratings.path) and self.ratings.kind != "implicit"
+        usual, models = self.usual_spaces, self.trained_models(may_be_explicit)[0] * self.has_feedback
+        names = [name for name in usual if name != ATTRIBUTES or HYBRID_SPACE in self.vectors.chosen]
+        return list(dict.fromkeys(names + [name for model in models for name in self.named(model).text_spaces(usual)]))
 
     def for_the_record(self) -> dict[str, Any]:
         """What a release keeps. Spark's settings are left out because they hold credentials."""

@@ -29,6 +29,10 @@ def _centres(rows: np.ndarray, size: int) -> np.ndarray:
     return np.add.reduceat(rows, starts) / np.diff(starts, append=len(rows)).astype(np.float32)[:, None]
 
 
+def _dense_part(items: Arrays) -> Arrays:
+    return {"rows": items["dense"], "labels": items["numbers"], "centres": items["centres"]}
+
+
 @dataclass(frozen=True)
 class Approximate(ABC):
     """Searches `rows` that a metric has arranged. A query's result depends only on the `GROUP` that it comes in."""
@@ -56,10 +60,7 @@ class NearClusters(Approximate):
         return {"centres": self.metric.typical(_centres(rows, CLUSTER))}
 
     def search(self, own: np.ndarray, load: Callable[[], Arrays]) -> Ranking:
-        return self.among(load()["rows"][own], load()["labels"][own], load, "rows", "labels")
-
-    def among(self, rows: np.ndarray, barred: np.ndarray, load: Callable[[], Arrays], key: str, by: str) -> Ranking:
-        """Search the arrays named `key`, labelled `by`. Each query has one `barred` label."""
+        rows, barred = load()["rows"][own], load()["labels"][own]
         groups, centres, count = _centres(rows, GROUP), load()["centres"], len(load()["labels"])
         clusters = {"rows": centres, "labels": np.arange(len(centres))}
         nothing, probes = Barred(np.zeros(len(groups) + 1), np.zeros(0)), self.candidates // CLUSTER + 2
@@ -73,8 +74,8 @@ class NearClusters(Approximate):
             block, part = load(), visited[start : start + at_once]
             members = (part[:, None] * CLUSTER + np.arange(CLUSTER)).ravel()
             members, wanted = members[members < count], visitors[:, part].toarray(order="C")
-            labels = block[by][members].astype(np.int32)
-            self.metric.scan_clusters(queries, block[key][members], labels, wanted, best.barred, False, best.heaps)
+            candidates, labels = block["rows"][members], block["labels"][members].astype(np.int32)
+            self.metric.scan_clusters(queries, candidates, labels, wanted, best.barred, False, best.heaps)
         labels, products = best.ranking()
         return Ranking(labels, self.metric.similarities(rows, products))
 
@@ -107,7 +108,7 @@ class HeaviestPostings(Approximate):
         scan_short_postings(*terms, *postings, len(labels), *by_terms.barred, by_terms.heaps)
         shortlists = by_terms.ranking().labels
         if self.dense_width:
-            by_traits = self._clusters.among(items["dense"][own], own, load, "dense", "numbers")
+            by_traits = self._clusters.search(own, lambda: _dense_part(load()))
             shortlists = np.hstack([shortlists, by_traits.labels])
         shortlists.sort(axis=1)
         queries, places = np.nonzero(np.diff(shortlists, axis=1, prepend=-1))  # each candidate once
