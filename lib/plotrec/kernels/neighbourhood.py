@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from plotrec.kernels.jit import kernel
-from plotrec.kernels.selector import EMPTY, key_of, label_of, replace_worst, score_of
+from plotrec.kernels.jit import inlined, kernel
+from plotrec.kernels.simd import LANES, aligned_zeros, at_least, lanes_set, load, splat, store
 
 COSINE, MSD, PEARSON, DEVIATION = range(4)
+_LEAST_POSITIVE = np.finfo(np.float32).tiny
 
 
 @kernel
@@ -49,6 +50,32 @@ def compare_co_ratings(
     return tile
 
 
+@inlined
+def _reaching(found: np.ndarray, count: int, least: np.float32) -> int:
+    reaching = 0
+    for at in range(0, count, LANES):
+        reaching += lanes_set(at_least(load(found, at), splat(least)))
+    return reaching
+
+
+@inlined
+def _cut(found: np.ndarray, count: int, wanted: int) -> tuple[np.float32, np.float32, int]:
+    """The `wanted` highest positive numbers are so many that equal the first result, and all that reach the second.
+
+    Bisection counts a register at a time, which is far quicker than keeping a heap.
+    """
+    low, high, above = _LEAST_POSITIVE, np.float32(2), 0
+    if _reaching(found, count, low) <= wanted:
+        return low, low, 0
+    while above < wanted:
+        middle = (low + high) * np.float32(0.5)
+        if middle in (low, high):
+            break
+        reaching = _reaching(found, count, middle)
+        low, high, above = (middle, high, above) if reaching > wanted else (low, middle, reaching)
+    return low, high, wanted - above
+
+
 @kernel
 def weighted_nearest(
     tile: np.ndarray, rows: np.ndarray, lists: np.ndarray, offsets: np.ndarray, columns: np.ndarray, values: np.ndarray,
@@ -56,23 +83,25 @@ def weighted_nearest(
 ) -> np.ndarray:  # fmt: skip
     """For each pair of a tile row and a list: the list's `nearest` most similar values, averaged by similarity.
 
-    Only positive similarities count, ties go to the earlier entry, and the result is 0 where there is none.
+    Similarities are at most 1 and only positive ones count. Ties go to the earlier entry, and with none the result is 0.
     """
-    means, heap = np.zeros(len(rows)), np.empty((1, nearest), np.int64)
+    means, found = np.zeros(len(rows)), aligned_zeros(1, np.max(np.append(np.diff(offsets), 0)) + LANES)[0]
     for ask in range(len(rows)):
-        similarities, start = tile[rows[ask]], offsets[lists[ask]]
-        heap[:] = EMPTY
-        floor = np.float32(0)
-        for at in range(np.uint64(start), np.uint64(offsets[lists[ask] + 1])):
-            similarity = similarities[np.uint32(columns[at])]
-            if similarity > floor:
-                replace_worst(heap, 0, key_of(similarity, np.int64(at) - start))
-                floor = floor if heap[0, 0] == EMPTY else score_of(heap[0, 0])
+        row, start = rows[ask], np.uint64(offsets[lists[ask]])
+        count = offsets[lists[ask] + 1] - offsets[lists[ask]]
+        for at in range(np.uint64(count)):
+            found[at] = tile[np.uint64(row), np.uint32(columns[start + at])]
+        store(found, count, splat(0))
+        tied, above, ties = _cut(found, count, nearest)
         summed = weights = 0.0
-        for key in heap[0]:
-            if key != EMPTY:
-                summed += score_of(key) * values[start + label_of(key)]
-                weights += float(score_of(key))
+        for at in range(np.uint64(count)):
+            weight = np.float64(found[at]) * (found[at] >= above)
+            summed, weights = summed + weight * values[start + at], weights + weight
+        for at in range(np.uint64(count)):
+            if not ties:
+                break
+            if found[at] == tied:
+                summed, weights, ties = summed + np.float64(tied) * values[start + at], weights + tied, ties - 1
         means[ask] = summed / weights if weights else 0
     return means
 

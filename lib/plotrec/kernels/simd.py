@@ -175,6 +175,12 @@ def at_least(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def lanes_set(_: Any, bits: Any) -> Any:
+    """How many lanes are set in a result of `at_least`."""
+    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
 def maximum(_: Any, left: Any, right: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)

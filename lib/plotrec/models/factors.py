@@ -19,12 +19,20 @@ from plotrec.vectors.space import lengths
 
 def searchable(vectors: np.ndarray, labels: np.ndarray, typical: np.ndarray) -> Arrays:
     """Candidates as `best_by_dot` loads them, on the axes of some `typical` vectors."""
-    axes, order = principal_axes(typical), np.argsort(-lengths(vectors), kind="stable")  # long ones raise floors early
-    return {"rows": rotate(vectors[order], axes), "labels": labels[order], "axes": axes}
+    # A column that is the same for all only shifts a user's scores, but would drown the others when rounded to bytes.
+    fixed = vectors[:1].sum(axis=0) * (vectors == vectors[:1]).all(axis=0)
+    vectors, axes = vectors - fixed, principal_axes(typical * (fixed == 0)) * (fixed == 0)[:, None]
+    order = np.argsort(-lengths(vectors), kind="stable")  # long ones raise floors early
+    return {"rows": rotate(vectors[order], axes), "labels": labels[order], "axes": axes, "fixed": fixed}
 
 
 def best_by_dot(load: Callable[[], Arrays], users: Users, k: int, block_size: int) -> Ranking:
-    return top_k(Dot(), rotate(users.vectors, load()["axes"]), users.seen, load, k, block_size)
+    labels, scores = ranking = top_k(Dot(), rotate(users.vectors, load()["axes"]), users.seen, load, k, block_size)
+    if not load()["fixed"].any():
+        return ranking
+    scores += (users.vectors * load()["fixed"]).sum(axis=1, keepdims=True, dtype=np.float64)
+    order = np.lexsort([labels, -scores, labels < 0])  # the shift can round two scores into a tie
+    return Ranking(*(np.take_along_axis(part, order, axis=1) for part in (labels, scores)))
 
 
 class FactorModel(Model, ABC):
