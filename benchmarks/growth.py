@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import approximate
 import command_line
 import job_runs
 import sizes
@@ -53,10 +54,9 @@ def sparse_users(material: Material) -> None:
     _als(material, "sparse-users", 25_000_000, 5_000_000, "spark.driver.memory=2g", "top_k=10")
 
 
-PARTS = {
-    part.__name__: part
-    for part in [stages, many_ratings, sparse_users, sizes.commands, sizes.shards, sizes.models, sizes.spaces]
-}
+# Whole commands come first, while this process holds no Spark session.
+_COMMANDS = [stages, many_ratings, sparse_users, sizes.commands]
+PARTS = {part.__name__: part for part in [*_COMMANDS, sizes.shards, sizes.models, sizes.spaces, approximate.recall]}
 
 if __name__ == "__main__":
     command_line.main(__doc__, list(PARTS), lambda name, material: PARTS[name](material))
