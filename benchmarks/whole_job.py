@@ -79,6 +79,8 @@ def job_mllib(material: Material) -> Iterator[Comparison]:
     quality = job_quality.compared(ours.out, theirs.out, part.job_input)
     yield Comparison("job_mllib", work, ours.seconds, peer, theirs.seconds, 10, quality)
     yield _skip_gram("skip_gram_mllib", ours, "MLlib", theirs, 8)
+    by_default = _skip_gram("skip_gram_mllib_default", job_runs.with_defaults(part), "MLlib", theirs, 8)
+    yield replace(by_default, work=f"{by_default.work}, each side's default step size")
 
     growth = material.fraction / part.fraction
     added = (theirs.stages[stage]["seconds"] * (growth ** (1 + (stage in _SEARCHES)) - 1) for stage in STAGES)
