@@ -16,14 +16,16 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
 
 
 def leading_axes(
-    apply: Callable[[np.ndarray], np.ndarray], size: int, count: int, iterations: int, seed: int
+    apply: Callable[[np.ndarray], np.ndarray], size: int, count: int, iterations: int, seed: int, leads: bool
 ) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
     """The first eigenvectors, as columns, of a matrix that is a sum over shards, by subspace iteration.
 
-    `apply` multiplies by this shard's part of it.
+    `apply` multiplies by this shard's part of it. The one shard that `leads` factorises for all.
     """
-    image = np.random.default_rng(seed).standard_normal((size, count), np.float32)
+    shape = size, min(size, count)
+    image = np.random.default_rng(seed).standard_normal(shape if leads else 0, np.float32)
     for _ in range(iterations):
-        basis = np.ascontiguousarray(scipy.linalg.qr(image, mode="economic")[0])
+        own = np.ascontiguousarray(scipy.linalg.qr(image, mode="economic")[0]) if leads else np.zeros(shape, np.float32)
+        basis = (yield own).copy()
         image = yield apply(basis)
     return basis @ np.linalg.eigh(basis.T @ image)[1][:, ::-1]

@@ -48,16 +48,19 @@ class Svd(FactorModel):
             users[:, _ITEM_BIAS] = items[:, _USER_BIAS] = 1
             rates[0, _USER_BIAS] = rates[1, _ITEM_BIAS] = self.learning_rate
 
-        replica, rounds = Replica(items, np.full(len(items), np.inf), shard.count), self.epochs * _ROUNDS_AN_EPOCH
+        order = np.argsort(-feedback.item_counts, kind="stable")  # a replica wants its most used rows first
+        rows, rounds = np.argsort(order).astype(np.int32), self.epochs * _ROUNDS_AN_EPOCH
+        items[:], columns = items[order], rows[feedback.items]
+        replica = Replica(items, feedback.item_counts[order] / _ROUNDS_AN_EPOCH, shard.count)
         cuts = np.searchsorted(offsets, np.linspace(0, offsets[-1], _ROUNDS_AN_EPOCH + 1))
         targets = (feedback.values - np.float32(mean)) / np.float32(unit)
         for number in range(rounds):
             first, last = cuts[number % _ROUNDS_AN_EPOCH :][:2]
-            ratings = offsets[first : last + 1], feedback.items, targets
+            ratings = offsets[first : last + 1], columns, targets
             descend(*ratings, users[first:last], items, rates[0], rates[1], self.regularisation)
             yield from replica.merge(number + 1, rounds)
             shard.advanced((number + 1) / rounds)
 
-        item_vectors = items[:, :width] * np.float32(unit)
+        item_vectors = items[rows, :width] * np.float32(unit)
         item_vectors[:, _ITEM_BIAS] += mean
         return users[:, :width], {"item_vectors": item_vectors}

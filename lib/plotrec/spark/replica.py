@@ -4,14 +4,11 @@ from collections.abc import Generator
 
 import numpy as np
 
+from plotrec.kernels.merging import agree, to_changes
+
 _MERGE_AFTER_USES = 50
 _LONGEST_PERIOD = 64
-_OVERSHOOT = 1.5  # gradient descent stays stable below 2
 _ROWS_AT_ONCE = 1024
-
-
-def _squared_lengths(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows)
 
 
 class Replica:
@@ -25,22 +22,13 @@ class Replica:
         self._periods = 2 ** np.log2(periods).astype(int)
 
     def merge(self, rounds_done: int, rounds: int) -> Generator[np.ndarray, np.ndarray, None]:
-        """Exchange the changes to the rows that are due.
-
-        Summing the shards' changes overshoots where they all made the same one, and averaging them throws work away
-        where they did not. So, like Adasum (Maleki et al. 2021), orthogonal changes add up, and equal ones count
-        little more than once.
-        """
+        """Exchange the changes to the rows that are due."""
         if self._shards == 1:
             return
         due = np.searchsorted(self._periods, rounds_done & -rounds_done if rounds_done < rounds else np.inf, "right")
         for start in range(0, due, _ROWS_AT_ONCE):
             part = slice(start, min(start + _ROWS_AT_ONCE, due))
             rows, agreed = self.rows[part], self._agreed[part]
-            rows -= agreed
-            apart = (yield _squared_lengths(rows)).copy()
-            summed = yield rows
-            scale = np.minimum(_OVERSHOOT * apart / np.maximum(_squared_lengths(summed), 1e-30), 1)
-            np.multiply(summed, scale[:, None], out=rows)
-            agreed += rows
+            squares = (yield to_changes(rows, agreed)).copy()
+            agree(agreed, (yield rows), squares)
             rows[:] = agreed

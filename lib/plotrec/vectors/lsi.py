@@ -38,7 +38,7 @@ class Lsi(DenseSpace):
         matrix = self._matrix(documents, idf)
         count = self.dimensions + _SPARE_DIMENSIONS
         axes = yield from leading_axes(
-            lambda basis: matrix.T @ (matrix @ basis), len(idf), count, self.iterations, seed
+            lambda basis: matrix.T @ (matrix @ basis), len(idf), count, self.iterations, seed, shard.number == 0
         )
         axes = axes[:, : self.dimensions]
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])  # which rounding could flip

@@ -71,13 +71,15 @@ def _weighted_gram(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (vectors.T * weights.astype(np.float32)) @ vectors
 
 
-def _who_rated_what(feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, list[np.ndarray]]:
+def _who_rated_what(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, list[np.ndarray]]:
     """For users and for items, a summary of their partners. It is blind to the values, which it is to predict."""
     lengths, counts = np.maximum(feedback.profiles.lengths, 1), feedback.item_counts
     scaled = (np.repeat(lengths**-0.25, feedback.profiles.lengths) * (counts**-0.25)[feedback.items]).astype(np.float32)
     by_user = Entries(feedback.offsets, feedback.items, np.zeros_like(scaled), scaled)
     by_item = by_user.transposed(len(counts))
-    axes = yield from leading_axes(lambda basis: by_item.times(by_user.times(basis)), len(counts), _PATTERNS, 3, seed)
+    axes = yield from leading_axes(
+        lambda basis: by_item.times(by_user.times(basis)), len(counts), _PATTERNS, 3, seed, shard.number == 0
+    )
     patterns, weights = by_user.times(axes), (lengths**0.25).astype(np.float32)[:, None]
     sizes = np.sqrt((yield np.einsum("ij,ij->j", patterns, patterns, dtype=np.float64)))
     patterns *= weights
@@ -112,7 +114,7 @@ def _rating_factors(
     shard: Shard, feedback: Feedback, timeline: Timeline, item_features: np.ndarray, rank: int, sweeps: int, seed: int
 ) -> Generator[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
     lengths = feedback.profiles.lengths
-    users, items = yield from _who_rated_what(feedback, seed)
+    users, items = yield from _who_rated_what(shard, feedback, seed)
     ages = np.bincount(owners(feedback.offsets), timeline.ages, len(lengths)) / np.maximum(lengths, 1)
     features = features_of(users, np.log1p(lengths) / 4, ages / 4), features_of(items, item_features)
     del users, items
