@@ -17,7 +17,9 @@ from material import SMALLEST, Material
 from page import Table
 
 # Whole commands come first, while this process holds no Spark session.
-_COMMANDS = [whole_job.job, whole_job.job_default, whole_job.job_mllib, comparing.evaluate]
+_COMMANDS = [
+    whole_job.job, whole_job.job_default, whole_job.job_mllib, whole_job.job_mllib_extrapolated, comparing.evaluate,
+]  # fmt: skip
 _STAGES = [
     tokenising.tokens, word_vectors.cbow, neighbours.cosine, neighbours.noise, neighbours.kl, factorisation.als,
     factorisation.als_kernel, factorisation.lists, topics.lda, topics.btm, default_model.blend,

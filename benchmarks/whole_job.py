@@ -82,6 +82,10 @@ def job_mllib(material: Material) -> Iterator[Comparison]:
     by_default = _skip_gram("skip_gram_mllib_default", job_runs.with_defaults(part), "MLlib", theirs, 8)
     yield replace(by_default, work=f"{by_default.work}, each side's default step size")
 
+
+def job_mllib_extrapolated(material: Material) -> Iterator[Comparison]:
+    part = material.tenth
+    theirs = job_runs.mllib(part)
     growth = material.fraction / part.fraction
     added = (theirs.stages[stage]["seconds"] * (growth ** (1 + (stage in _SEARCHES)) - 1) for stage in STAGES)
     work, seconds = f"Whole job, {size_of(material)}", job_runs.like_for_like(material).seconds

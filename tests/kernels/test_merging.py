@@ -8,7 +8,7 @@ def test_orthogonal_changes_add_up_and_equal_ones_count_once_and_a_half():
     changes = np.zeros((4, 3, 20), np.float32)
     changes[:, 0, :4], changes[:, 1] = np.eye(4), 0.5
     copies = agreed + changes
-    expected = agreed + [changes[:, 0].sum(axis=0), 1.5 * changes[0, 1], np.zeros(20)]
+    expected = agreed + np.array([changes[:, 0].sum(axis=0), 1.5 * changes[0, 1], np.zeros(20)])
 
     squares = sum(to_changes(copy, agreed) for copy in copies)
     np.testing.assert_allclose(copies, changes, atol=1e-6)

@@ -77,24 +77,23 @@ def training(cluster, job):
     pytest.fail("no training was seen")
 
 
-def kill_in_mid_task(cluster, job):
-    """Hold every Python worker still, and kill an executor whose task then cannot end."""
-    held = set()
+def kill_in_mid_task(cluster):
+    """Hold every Python worker still, and kill an executor whose task then cannot end. False if there was none."""
+    held = {executor: executor.children(recursive=True) for executor in cluster.executors()}
+    for worker in (workers := [worker for own in held.values() for worker in own]):
+        with suppress(psutil.NoSuchProcess):
+            worker.suspend()
     try:
-        while job.poll() is None:
+        for _ in range(50):
             time.sleep(0.1)
-            with suppress(psutil.Error, FileNotFoundError):  # an executor that replaces a lost one is still starting
-                for executor in cluster.executors():
-                    workers = [own for own in executor.children(recursive=True) if "pyspark.daemon" in own.cmdline()]
-                    for worker in workers:
-                        held.add(worker)
-                        worker.suspend()
-                    events = re.findall(r"(Running|Finished|killed) task", Path(executor.cwd(), "stderr").read_text())
-                    if workers and events[-1:] == ["Running"]:
-                        return executor.kill()
-        pytest.fail("no task was seen")
+            for executor in filter(held.get, held):
+                events = re.findall(r"(Running|Finished|killed) task", Path(executor.cwd(), "stderr").read_text())
+                if events[-1:] == ["Running"]:  # one that replaces a lost executor may still be unpacking
+                    executor.kill()
+                    return True
+        return False
     finally:
-        for worker in held:
+        for worker in workers:
             with suppress(psutil.NoSuchProcess):
                 worker.resume()
 
@@ -123,7 +122,7 @@ def test_workers_without_our_packages_publish_the_same_tables_though_executors_d
     command += [f"--set={setting}" for setting in [*SETTINGS, "cluster.work=viewfs://test/shared/work"]]
     environment = cluster.environment | {"PLOTREC_LOG": str(log), "PLOTREC_ENV": str(archive)}
     job = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, cwd=cluster.private)
-    output = ""
+    output, killed_in_search = "", False
     try:
         for line in job.stdout:
             output += line
@@ -136,14 +135,15 @@ def test_workers_without_our_packages_publish_the_same_tables_though_executors_d
                 executor.kill()
                 with suppress(psutil.NoSuchProcess):
                     worker.kill()
-            elif "neighbours.word2vec: started" in line:
-                kill_in_mid_task(cluster, job)
+            elif re.search(r"neighbours\.\w+: started", line) and not killed_in_search:
+                killed_in_search = kill_in_mid_task(cluster)
         assert job.wait() == 0, output
     finally:
         if job.poll() is None:
             for process in [*job.children(recursive=True), job]:
                 process.kill()
     assert "training stopped because" in output
+    assert killed_in_search
     assert len(set(re.findall(r"Lost executor (\d+)", log.read_text()))) == 2
     assert not list((tmp_path / "shared/work").iterdir())
     for table in RESULT_TABLES:

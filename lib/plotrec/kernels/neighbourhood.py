@@ -83,7 +83,7 @@ def weighted_nearest(
 ) -> np.ndarray:  # fmt: skip
     """For each pair of a tile row and a list: the list's `nearest` most similar values, averaged by similarity.
 
-    Similarities are at most 1 and only positive ones count. Ties go to the earlier entry, and with none the result is 0.
+    Similarities are at most 1. Only positive ones count, and with none the result is 0. Ties go to the earlier entry.
     """
     means, found = np.zeros(len(rows)), aligned_zeros(1, np.max(np.append(np.diff(offsets), 0)) + LANES)[0]
     for ask in range(len(rows)):
@@ -101,7 +101,8 @@ def weighted_nearest(
             if not ties:
                 break
             if found[at] == tied:
-                summed, weights, ties = summed + np.float64(tied) * values[start + at], weights + tied, ties - 1
+                weight, ties = np.float64(tied), ties - 1
+                summed, weights = summed + weight * values[start + at], weights + weight
         means[ask] = summed / weights if weights else 0
     return means
 

@@ -25,7 +25,7 @@ def one_hot(width: int) -> np.ndarray:
 
 
 @inlined
-def draw_lane(lanes: object, state: np.uint64) -> np.int64:
+def draw_lane(lanes: object, state: np.uint64) -> int:
     """A topic is drawn in two steps. This is the first: a lane, in proportion to the sum of its topics' weights."""
     cumulative = running_total(lanes)
     return lowest_lane(at_least(cumulative, splat(uniform(state)) * last_lane(cumulative)) | 1 << LANES - 1)
