@@ -32,7 +32,8 @@ def _start_workers(spark: SparkSession) -> None:
     def load(_: int) -> list:
         import plotrec.pipeline.trials  # noqa: F401
 
-        document_frequencies(np.zeros(1, np.int64), np.zeros(0, np.int32), 0)  # numba sets itself up on a first call
+        # numba sets itself up on a first call. Read-only arrays, as a block's are, need no kernel but the job's own.
+        document_frequencies(np.frombuffer(bytes(8), np.int64), np.frombuffer(bytes(4), np.int32), 1)
         return []
 
     with suppress(Exception):  # whatever is wrong, the job itself will report
