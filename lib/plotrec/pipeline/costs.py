@@ -9,14 +9,14 @@ SECONDS = {
     "ingest: rating": 2.0e-6,
     "attributes: item": 2 * 4.0 / 500_000,
     "tokens: token": 2 * 9.7 / 28.8e6,
-    "word2vec: token, epoch, dimension": 2 * 92.8 / (28.8e6 * 3 * 300),
-    "lda: token, sweep, topic": 2 * 63.1 / (28.8e6 * 100 * 50),
-    "tfidf: token": 3.0e-7,  # a guess
-    "als: item": 1.0e-5,  # a guess
-    "hybrid: item": 2 * 13.7 / 400_415,
-    "cosine neighbours: pair, dimension": 2 * 105.0 / (500_000**2 * 300),
-    "topic neighbours: pair, topic": 2 * 43.7 / (500_000**2 * 50),
-    "hybrid neighbours: pair": 2 * 118.4 / 400_415**2,
+    "word2vec: token, epoch, dimension": 2 * 68.0 / (28.8e6 * 3 * 300),
+    "lda: token, sweep, topic": 2 * 49.4 / (28.8e6 * 100 * 50),
+    "tfidf: token": 2 * 6.6 / 28.8e6,
+    "als: item": 2 * 0.4 / 60_000,
+    "hybrid: item": 2 * 14.4 / 500_000,
+    "cosine neighbours: pair, dimension": 2 * 93.2 / (500_000**2 * 300),
+    "topic neighbours: pair, topic": 2 * 39.5 / (500_000**2 * 50),
+    "hybrid neighbours: pair": 2 * 200.4 / 500_000**2,
     "factors: rating, iteration, factor": 2 * 10.4 / (11.5e6 * 10 * 64),
     "factors: user, iteration, factor": 2.0e-8,
     "blend: rating": 2.3e-6,
@@ -27,8 +27,8 @@ SECONDS = {
     "blend: user, sweep": 1.25e-6,
     "recommend: user, candidate, factor": 1.8e-11,
     "recommend: row": 4.0e-6,
-    "predict: row": 1.5e-6,  # a guess
-    "publish: row": 2 * 67.7 / 59.5e6,
+    "predict: row": 2 * 13.8 / 8e6,
+    "publish: row": 2 * 88.3 / 96.0e6,
 }
 
 # Of Python's memory. Those of a rating and of a user's vector are measured; the others count the copies that are held.
