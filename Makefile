@@ -6,7 +6,7 @@ BIN := .venv/bin
 comma := ,
 STAMP := .venv/ready-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: setup demo test lint bench docs pack
+.PHONY: setup demo test drills lint bench docs pack
 
 setup: $(STAMP) .venv/warm
 
@@ -33,6 +33,10 @@ pack: setup
 
 test: setup
 	$(BIN)/pytest
+
+drills:
+	@$(MAKE) --silent setup EXTRAS=test,drills
+	$(BIN)/pytest drills
 
 lint:
 	@$(MAKE) --silent setup EXTRAS=lint

@@ -21,7 +21,8 @@ from accuracy_direct import Direct, embedded
 from accuracy_peers import LIKED, Rankers
 from plotrec.models.feedback import Spaces
 from plotrec.pipeline.job import run_job
-from plotrec.pipeline.settings import Settings, load_settings
+from plotrec.pipeline.loading import load_settings
+from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import new_run_id
 from plotrec.progress import Progress
 from plotrec.spark.session import start_session

@@ -8,13 +8,17 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from accuracy_peers import TOP, as_lists
+from plotrec.ingest.inputs import read_inputs
 from plotrec.models.blend.model import Blend
 from plotrec.models.feedback import Spaces
-from plotrec.pipeline.attempt import attempt
+from plotrec.pipeline.attempt import work_area
+from plotrec.pipeline.build import Build
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary, new_run_id
 from plotrec.pipeline.texts import embedded_spaces
 from plotrec.progress import Progress
+from plotrec.spark.files import Location
+from plotrec.store.output import Output
 
 _SUPPORT = runpy.run_path(str(Path(__file__).parents[1] / "tests/support.py"))
 
@@ -22,10 +26,10 @@ _SUPPORT = runpy.run_path(str(Path(__file__).parents[1] / "tests/support.py"))
 def embedded(spark: SparkSession, settings: Settings) -> tuple[pd.Index, Spaces]:
     """The catalogue's ids, and the content spaces that the job would give the model."""
     summary = Summary(new_run_id())
-    with attempt(spark, settings, summary, Progress(), unused=()) as (workspace, _, read):
-        inputs = read()
-        spaces = dict(embedded_spaces(workspace, settings, inputs, settings.text_spaces, summary))
-        return pd.Index(inputs.catalogue.ids.to_pylist()), spaces
+    with work_area(Output(Location.of(spark, settings.out)), settings, summary.run_id, Progress()) as workspace:
+        inputs = read_inputs(workspace, settings)
+        spaces = embedded_spaces(Build.in_work_area(workspace, summary), settings, inputs, settings.text_spaces)
+        return pd.Index(inputs.catalogue.ids.to_pylist()), {name: own.space for name, own in spaces}
 
 
 class Direct:

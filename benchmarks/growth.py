@@ -5,6 +5,7 @@ from dataclasses import replace
 import approximate
 import command_line
 import job_runs
+import nights
 import sizes
 from full_size import ratings_alone
 from material import Material
@@ -55,8 +56,11 @@ def sparse_users(material: Material) -> None:
 
 
 # Whole commands come first, while this process holds no Spark session.
-_COMMANDS = [stages, many_ratings, sparse_users, sizes.commands]
-PARTS = {part.__name__: part for part in [*_COMMANDS, sizes.shards, sizes.models, sizes.spaces, approximate.recall]}
+_COMMANDS = [stages, many_ratings, sparse_users, sizes.commands, nights.night]
+PARTS = {
+    part.__name__: part
+    for part in [*_COMMANDS, nights.ten_nights, sizes.shards, sizes.models, sizes.spaces, approximate.recall]
+}
 
 if __name__ == "__main__":
     command_line.main(__doc__, list(PARTS), lambda name, material: PARTS[name](material))

@@ -9,15 +9,17 @@ from functools import cached_property
 from pathlib import Path
 
 from harness import timed
-from plotrec.ingest.inputs import Inputs, open_inputs, read_inputs
+from plotrec.ingest.inputs import Inputs, read_inputs
 from plotrec.models.model import spaces_for
 from plotrec.models.training import fit, require_suitable
-from plotrec.pipeline.settings import Settings, load_settings
+from plotrec.pipeline.build import Build
+from plotrec.pipeline.loading import load_settings
+from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.stages import Stages
 from plotrec.pipeline.summary import Summary
 from plotrec.pipeline.texts import embedded_spaces
 from plotrec.spark.workspace import Shipped, Workspace
-from plotrec.store.release import Draft
+from plotrec.store.shelf import Shelf
 from plotrec.text.corpus import Corpus, tokenise
 from plotrec.vectors.registry import TEXT_SPACES
 
@@ -58,7 +60,7 @@ class InSession:
     ) -> "InSession":
         paths = {f"{name}.path": str(path) for name, path in (("items", items), ("ratings", ratings)) if path}
         flags: dict[str, object] = {"out": "unused", "ratings.kind": kind, **paths}
-        return cls(workspace, flags, read_inputs(workspace, open_inputs(workspace.spark, load_settings(None, flags))))
+        return cls(workspace, flags, read_inputs(workspace, load_settings(None, flags)))
 
     @cached_property
     def settings(self) -> Settings:
@@ -67,8 +69,11 @@ class InSession:
     @cached_property
     def content(self) -> dict[str, Shipped]:
         """The default spaces, which models learn from."""
-        spaces = embedded_spaces(self.workspace, self.settings, self.inputs, self.settings.text_spaces, Summary(""))
-        return {name: self.workspace.ship(space.as_arrays()) for name, space in spaces}
+        spaces = embedded_spaces(self._build(), self.settings, self.inputs, self.settings.text_spaces)
+        return {name: own.shipped for name, own in spaces}
+
+    def _build(self) -> Build:
+        return Build(self.workspace, Summary(""), Shelf(self.workspace.folder / uuid.uuid4().hex))
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -88,8 +93,8 @@ class InSession:
 
     def stages(self, changes: dict[str, object], limit: float, names: Sequence[str] = ()) -> list[str]:
         """Run all before `publish` under one time limit. Returns each named stage's time, or why it has none."""
-        summary, draft = Summary(""), Draft(self.workspace.folder / uuid.uuid4().hex)
-        stages = Stages(self.workspace, load_settings(None, self.flags | changes), self.inputs, draft, summary)
+        summary = (build := self._build()).summary
+        stages = Stages(build, load_settings(None, self.flags | changes | {"gate.enabled": False}), self.inputs)
         ending = within(limit, self.workspace, stages.run)
-        draft.folder.delete()
+        build.shelf.private.delete()
         return [f"{summary.stages[name].seconds:.1f} s" if name in summary.stages else ending for name in names]

@@ -98,10 +98,18 @@ def _execute(command: list[str], folder: Path, watch: bool) -> dict[str, object]
     return {"seconds": seconds, "stages": summary["stages"], "counts": summary["counts"], **peaks}
 
 
-def measure(name: str, command: Sequence[object], code: Sequence[Path], reuse: bool, watch: bool = False) -> Run:
+def measure(
+    name: str,
+    command: Sequence[object],
+    code: Sequence[Path],
+    reuse: bool,
+    watch: bool = False,
+    after: Run | None = None,
+) -> Run:
     """Run a command that takes --out and --summary, once for each process. Its tables and figures stay in the cache.
 
     With `reuse`, an earlier run of the same command and `code` stands. Watching a run takes a little of its CPU.
+    It starts with a copy of the output of the run that it comes `after`.
     """
     folder = CACHE / "runs" / name
     words, record = (
@@ -113,6 +121,8 @@ def measure(name: str, command: Sequence[object], code: Sequence[Path], reuse: b
     if folder not in _measured_now and not is_reusable:
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "events").mkdir(parents=True)
+        if after:
+            shutil.copytree(after.out, folder / "out", copy_function=os.link)
         logging = {
             "enabled": "true",
             "dir": (folder / "events").as_uri(),

@@ -1,9 +1,10 @@
-"""`plotrec run` for spark-submit."""
+"""`plotrec run` for spark-submit; or the command that its arguments start with."""
 
 import sys
 
 from plotrec.cli.app import main
 
 if __name__ == "__main__":
-    sys.argv.insert(1, "run")
+    if sys.argv[1:2] not in (["evaluate"], ["promote"], ["rollback"]):
+        sys.argv.insert(1, "run")
     main()

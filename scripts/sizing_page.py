@@ -4,7 +4,7 @@ from pathlib import Path
 
 from plotrec.pipeline.durations import Counts
 from plotrec.pipeline.estimate import estimate
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.loading import load_settings
 
 PAGE = Path(__file__).parents[1] / "docs/sizing.md"
 MARKER = "<!-- scripts/sizing_page.py writes this table. -->"

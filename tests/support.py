@@ -12,14 +12,17 @@ from deltalake import DeltaTable, QueryBuilder
 
 from plotrec import arrays
 from plotrec.arrays import offsets_of
+from plotrec.ingest.choosing import InputOptions
+from plotrec.ingest.inputs import read_inputs
 from plotrec.models.feedback import Setting
 from plotrec.models.model import Asked, Users, spaces_for
 from plotrec.models.profiles import Profiles
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import fit_shard
+from plotrec.pipeline import releasing
 from plotrec.pipeline.evaluate import run_evaluation
 from plotrec.pipeline.job import run_job
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.loading import load_settings, read_settings
 from plotrec.pipeline.summary import new_run_id
 from plotrec.progress import Progress
 from plotrec.spark.rounds import Shard, run_in_step
@@ -31,6 +34,21 @@ DEMO = {"items": files("plotrec") / "demo/films.csv", "ratings": files("plotrec"
 def publish(spark, out, *assignments, summary=None, **inputs):
     flags = {"out": str(out), "summary": summary} | {f"{name}.path": str(path) for name, path in inputs.items()}
     return run_job(spark, load_settings(None, flags, assignments), new_run_id(), Progress())
+
+
+def roll_back(spark, out, run=None, with_removed=False):
+    return releasing.roll_back(
+        run, with_removed, spark, read_settings(None, {"out": str(out)}), new_run_id(), Progress()
+    )
+
+
+def promote(spark, out, run, *assignments):
+    return releasing.promote(run, spark, read_settings(None, {"out": str(out)}, assignments), new_run_id(), Progress())
+
+
+def ingest(workspace, **sources):
+    options = {name: given if isinstance(given, dict) else {"path": str(given)} for name, given in sources.items()}
+    return read_inputs(workspace, InputOptions(**options))
 
 
 def evaluate(spark, out, *assignments, config=None, **inputs):

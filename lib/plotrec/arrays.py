@@ -76,6 +76,31 @@ def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
     return pc.index_in(values, value_set=among).fill_null(-1).to_numpy()
 
 
+def id_keys(ids: pa.Array) -> np.ndarray:
+    """A hash of each string, the same on every machine and whatever others there are."""
+    from pandas.util import hash_array  # slow to import, and look-ups do without it
+
+    return hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
+
+
+def row_digests(matrix: Any, column_keys: np.ndarray | None = None) -> np.ndarray:
+    """A hash of each row. With a key for each column, it stays the same when other columns come and go."""
+    keys = (
+        np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64)
+        if column_keys is None
+        else column_keys
+    )
+    keys = keys << np.uint64(1) | np.uint64(1)
+
+    def bits(values: np.ndarray) -> np.ndarray:
+        own = values.astype(np.float32).view(np.uint32).astype(np.uint64)
+        return own ^ own >> np.uint64(15)
+
+    if scipy.sparse.issparse(matrix):
+        return scipy.sparse.csr_array((bits(matrix.data), matrix.indices, matrix.indptr), matrix.shape) @ keys
+    return np.concatenate([keys[:0], *(bits(matrix[rows]) @ keys for rows in slices(len(matrix), 1024))])
+
+
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Where runs of these lengths start, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

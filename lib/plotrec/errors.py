@@ -22,3 +22,16 @@ class ClusterError(PlotrecError):
     """The cluster or the network let the run down."""
 
     retry_may_help = True
+
+
+class GateError(PlotrecError):
+    """The quality gate kept a release from being published."""
+
+    exit_status = 3
+
+
+class BusyError(PlotrecError):
+    """Another run holds the output."""
+
+    exit_status = 4
+    retry_may_help = True

@@ -10,7 +10,7 @@ class Progress:
     def advanced(self, fraction: float) -> None:
         """The current stage has done this share of its work."""
 
-    def stage_finished(self, name: str, seconds: float, rows: int) -> None:
+    def stage_finished(self, name: str, seconds: float, rows: int, reused: bool) -> None:
         pass
 
     def note(self, message: str) -> None:

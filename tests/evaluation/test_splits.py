@@ -3,7 +3,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from plotrec.evaluation.rows import Rows, id_keys, scramble
+from plotrec.arrays import id_keys
+from plotrec.evaluation.rows import Rows, scramble
 from plotrec.evaluation.search import Range, settings_to_try
 from plotrec.evaluation.splits import Split
 from support import on_shards

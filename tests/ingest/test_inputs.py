@@ -6,7 +6,7 @@ import pytest
 from deltalake import write_deltalake
 
 from plotrec.errors import InputError
-from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
+from support import ingest
 
 ITEMS = pd.DataFrame(
     {
@@ -15,11 +15,6 @@ ITEMS = pd.DataFrame(
         "plot": ['He said "no",\nand left.', "tab\there", "back\\slash\\", *"defghij"],
     }
 )
-
-
-def ingest(workspace, **sources):
-    options = {name: given if isinstance(given, dict) else {"path": str(given)} for name, given in sources.items()}
-    return read_inputs(workspace, open_inputs(workspace.spark, InputOptions(**options)))
 
 
 def written(path, text, encoding="utf-8"):
@@ -84,7 +79,8 @@ FORMS += ",parquet,partitioned parquet,delta,catalog"
 @pytest.mark.parametrize("form", FORMS.split(","))
 def test_every_form_gives_the_same_items_with_ids_kept_exactly(workspace, tmp_path, form):
     inputs = ingest(workspace, items=save(form, tmp_path, workspace.spark))
-    assert sorted(map(tuple, inputs.items.select(*ITEMS).collect())) == sorted(ITEMS.itertuples(index=False, name=None))
+    expected = ITEMS.assign(plot=ITEMS["plot"].str.split().str.join(" ")).itertuples(index=False, name=None)
+    assert sorted(map(tuple, inputs.items.select(*ITEMS).collect())) == sorted(expected)
     assert inputs.catalogue.ids.to_pylist() == sorted(ITEMS.item_id)
 
 
@@ -119,25 +115,35 @@ def test_a_repeated_rating_keeps_the_latest(workspace, tmp_path, text, explicit,
         ("items.csv", "item_id,title\n1,A\n", "has no plot column"),
         ("items.csv", "item_id,title,plot,Plot\n1,A,b,c\n", "more than one plot"),
         ("items.csv", "item_id,title,plot\n1,A,a\n1,B,b\n", "'1' is on more than one row"),
-        ("items.csv", "item_id,title,plot\n1,A,a, and more\n", "wrong number of fields: 1,A,a, and more"),
-        ("items.csv", 'item_id,title,plot\n1,A,"open\n2,B,b\n', "never closed"),
+        ("items.csv", "item_id,title,plot\n1,A,a, and more\n", "line 2: .*wrong number of fields: 1,A,a, and more"),
+        ("items.csv", 'item_id,title,plot\n1,A,"open\n2,B,b\n', "line 2: .*never closed"),
         ("items.csv", 'item_id,title,plot\n1,A,"open\n2,B,"b\n', "stray quote"),
-        ("items.csv", 'item_id,title,plot\n1,"Crocodile" Dundee,a\n', "stray quote"),
-        ("items.csv", "item_id,title,plot\n1,Amélie,a\n", "'1,Am.*not UTF-8"),
+        ("items.csv", 'item_id,title,plot\n1,"Crocodile" Dundee,a\n', "line 2: .*stray quote"),
+        ("items.csv", "item_id,title,plot\n1,CafÃ©,a\n2,Amélie,a\n", "line 3: is not utf-8"),
+        ("items.csv", "item_id,title,overview,synopsis\n1,A,a,b\n", "'overview' and 'synopsis'; set columns.plot"),
+        ("items.csv", "1,Up,A house\n", "line 1: has no header"),
+        pytest.param("items.csv", "x" * 300_000, "first line .* is longer", id="long line"),
+        pytest.param("items.csv", "item_id,title,plot" + ",x" * 2000 + "\n", "more than 2,000 columns", id="wide"),
+        pytest.param("items.csv", "item_id,title,plot\n1,A," + "a " * 500_001, "line 2: a plot is longer", id="long"),
         ("items.csv", "", "is empty"),
         ("items.csv", "item_id,title,plot\n", "has no rows"),
-        ("items.xlsx", "PK", "cannot tell the format"),
+        ("items.xlsx", "PK", "save the sheet as CSV"),
         ("items.parquet", "not parquet", "items.parquet"),
         ("items.csv.gz", "not gzip", "items.csv.gz"),
         ("items.json", '[\n{"item_id": 1,\n"title": "A"}\n]', "not JSON Lines"),
         ("items.jsonl", '{"item_id": 1, "title": "A", "plot": "a"}\n{"item_id": 2, "ti\n', "broken"),
         ("ratings.csv", "user_id,item_id,rating\n", "has no rows"),
         ("ratings.csv", "user_id,item_id,rating\n,,\n", "has no rows"),
-        ("ratings.csv", "user_id,item_id,rating\n1,1,4\n1,2,good\n", "not a number: good"),
-        ("ratings.csv", "user_id,item_id,rating\n1,1,NaN\n1,2,inf\n", "not a number.*2 rows"),
+        ("ratings.csv", "user_id,item_id,rating\n1,1,4\n1,2,good\n", "line 3: .*not a number: good"),
+        ("ratings.csv", "user_id,item_id,rating\n1,1,NaN\n1,2,inf\n", "not a number.*2 of 2 rows"),
         ("ratings.csv", "user_id,item_id,rating\n1,1,\n", "no rating"),
         ("ratings.csv", "user_id,item_id,rating\n,1,3\n", "no user_id"),
-        ("ratings.csv", "user_id,item_id,timestamp\n1,1,01/02/2020\n", "ISO date: 01/02/2020"),
+        ("ratings.csv", "user_id,item_id,timestamp\n1,1,01/02/2020\n", "line 2: 01/02/2020 has its day or its month"),
+        ("ratings.csv", "user_id,item_id,timestamp\n1,1,13/02/2020\n1,2,02/13/2020\n", "its day or its month"),
+        ("ratings.csv", "user_id,item_id,timestamp\n1,1,May 2020\n", "nor a date: May 2020"),
+        ("ratings.csv", "user_id,item_id,rating\n1.23457E+15,1,3\n", "line 2: .*spreadsheet has rounded"),
+        ("ratings.csv", 'user_id,item_id,plays\n1,1,7\n1,2,"1,234"\n', "line 3: 1,234 .*thousands"),
+        ("ratings.csv", "1,1,881250949\n", "has no header"),
     ],
 )
 def test_bad_input_is_refused_in_one_line_that_names_the_cause(workspace, tmp_path, name, text, message):
@@ -156,8 +162,8 @@ def test_a_missing_input_is_named(workspace, path):
 
 
 def test_fractional_ids_are_refused(workspace, tmp_path):
-    pd.DataFrame({"user_id": [1.0], "item_id": [7]}).to_parquet(tmp_path / "r.parquet")
-    with pytest.raises(InputError, match="user_id is double"):
+    pd.DataFrame({"user_id": [1.0, 1.5], "item_id": 7}).to_parquet(tmp_path / "r.parquet")
+    with pytest.raises(InputError, match=r"1\.5 is no user_id"):
         ingest(workspace, ratings=tmp_path / "r.parquet")
 
 
@@ -184,5 +190,4 @@ def test_movielens_files_load_as_they_are(workspace, data, items, ratings, rows)
 @pytest.mark.parametrize(("header", "item_id"), [('"title", item_id, plot', "007"), ("title,item_id,plot", " 007")])
 def test_a_space_after_a_comma_is_part_of_an_id_unless_the_header_has_them_too(workspace, tmp_path, header, item_id):
     (tmp_path / "items.csv").write_text(f"{header}\nUp, 007, A house\n")
-    opened = open_inputs(workspace.spark, InputOptions(items={"path": str(tmp_path / "items.csv")}))
-    assert read_inputs(workspace, opened).catalogue.ids.to_pylist() == [item_id]
+    assert ingest(workspace, items=tmp_path / "items.csv").catalogue.ids.to_pylist() == [item_id]

@@ -16,7 +16,7 @@ from plotrec.models.sweep import Side
 from plotrec.models.teccs import Teccs
 from plotrec.models.teics import Teics
 from plotrec.models.text_factors import principal_components
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.loading import load_settings
 from plotrec.vectors.space import ItemVectors
 from support import predicted, serve
 
@@ -142,7 +142,7 @@ def test_bad_settings_are_named(assignment, message):
 
 def test_without_pytorch_other_spaces_load_and_the_cnn_names_its_extra():
     script = """import sys; sys.modules["torch"] = None
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.loading import load_settings
 for space in ("lsi", "cnn"):
     flags = {"out": "o", "items.path": "i.csv", "ratings.path": "r.csv", "model": "teics", "models.teics.space": space}
     print(load_settings(None, flags).models.teics.space)"""

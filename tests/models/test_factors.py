@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
+from plotrec.ingest.choosing import InputOptions
+from plotrec.ingest.inputs import read_inputs
 from plotrec.models.explicit_als import ExplicitAls
 from plotrec.models.implicit_als import ImplicitAls
 from plotrec.models.model import CONTENT, MODEL, NOTHING
@@ -15,7 +16,7 @@ from support import DEMO
 
 
 def all_scores(workspace, model, path):
-    inputs = read_inputs(workspace, open_inputs(workspace.spark, InputOptions(ratings={"path": str(path)})))
+    inputs = read_inputs(workspace, InputOptions(ratings={"path": str(path)}))
     trained = fit(workspace, model, inputs.ratings, inputs.catalogue, {})
     users = trained.user_rows().toArrow().sort_by("user_id")
     return np.array(users["vector"].to_pylist()) @ trained.shared["item_vectors"].T

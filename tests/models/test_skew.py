@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
+from plotrec.ingest.choosing import InputOptions
+from plotrec.ingest.inputs import read_inputs
 from plotrec.ingest.ratings import LONGEST_HISTORY
 from plotrec.models import model as interface
 from plotrec.models import training
@@ -38,7 +39,7 @@ def test_shards_stay_balanced_with_a_keen_user_and_a_film_that_all_have_rated(wo
     ratings.rename(columns={"user": "user_id", "item": "item_id"}).to_parquet(tmp_path / "ratings.parquet")
     workspace = Workspace(workspace.spark, workspace.folder, shards=2)
     options = InputOptions(ratings={"path": str(tmp_path / "ratings.parquet")})
-    inputs = read_inputs(workspace, open_inputs(workspace.spark, options))
+    inputs = read_inputs(workspace, options)
     assert (inputs.catalogue.user_count, inputs.catalogue.long_histories) == (20_001, 1)
 
     shared = training.fit(workspace, Popularity(), inputs.ratings, inputs.catalogue, {}).shared

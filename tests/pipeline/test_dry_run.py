@@ -11,7 +11,7 @@ from plotrec.errors import InputError
 from plotrec.pipeline.dry_run import dry_run
 from plotrec.pipeline.durations import Counts
 from plotrec.pipeline.estimate import estimate
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.loading import load_settings
 from plotrec.progress import Progress
 from plotrec.store.tables import RESULT_TABLES
 from support import DEMO, ROOT, read

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from plotrec.errors import InputError
-from plotrec.ingest.events import DAY, summed_views
+from plotrec.ingest.dates import DAY
+from plotrec.ingest.events import summed_views
 from support import content, publish, read
 
 NOW = 1_700_000_000

@@ -25,7 +25,7 @@ def test_tables_have_the_documented_columns_on_the_basic_protocol(spark, demo):
 def test_the_summary_names_every_stage(demo):
     summary = json.loads((demo.parent / "summary.json").read_text())
     spaces = [f"{step}.{space}" for step in ("vectors", "neighbours") for space in ("word2vec", "lda", "als", "hybrid")]
-    spaces += ["vectors.tfidf", "attributes"]
+    spaces += ["vectors.tfidf", "attributes", "items", "gate"]
     assert set(summary["stages"]) == {"ingest", "tokens", *spaces, "train", "recommend", "predict", "publish"}
     assert summary["stages"]["recommend"]["rows"] == len(read(demo, "recommendations"))
     assert read(demo, "runs")[["run_id", "status"]].values.tolist() == [[summary["run_id"], "published"]]
@@ -57,7 +57,7 @@ def test_recommendations_are_the_best_unseen_items_of_the_stored_model(spark, tm
     lists = content(tmp_path, "recommendations")
     model = tmp_path / dict(read(tmp_path, "releases").models[0])["implicit_als"]
     stored, users = arrays.load(model / "arrays.arrow"), pd.read_parquet(model / "users").set_index("user_id")
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     scores = pd.Series(stored["item_vectors"] @ users.vector["1"], stored["item_ids"].take(stored["rated"]).to_pylist())
     best = scores.drop(RATINGS.item_id[RATINGS.user_id == "1"]).nlargest(10)
     assert list(lists.query("user_id == '1' and source == 'model'").nsmallest(10, "rank").item_id) == list(best.index)

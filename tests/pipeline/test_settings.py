@@ -4,7 +4,8 @@ import runpy
 import pytest
 
 from plotrec.errors import InputError
-from plotrec.pipeline.settings import load_settings
+from plotrec.pipeline.loading import load_settings
+from plotrec.redaction import without_secrets
 from support import ROOT
 
 FLAGS = {"out": "o", "items.path": "i.csv"}
@@ -60,10 +61,21 @@ def test_a_bad_setting_is_named(assignment, message):
 
 
 def test_credentials_are_not_recorded():
-    settings = load_settings(
-        None, FLAGS, ["spark.hadoop.fs.s3a.secret.key=hunter2", "items.path=ftp://me:hunter2@h/i.csv"]
-    )
+    settings = load_settings(None, FLAGS, ["spark.hadoop.fs.s3a.secret.key=hunter2"])
     assert "hunter2" not in json.dumps(settings.for_the_record())
+    assert without_secrets("denied for hunter2", settings.spark) == "denied for ***"
+
+
+@pytest.mark.parametrize("path", ["ftp://me:hunter2@host/i.csv", "wasbs://a@host/i.csv?sv=1&sig=hunter2"])
+def test_a_path_with_a_credential_is_refused_without_showing_it(path):
+    with pytest.raises(InputError, match="path: has a credential") as refusal:
+        load_settings(None, FLAGS, [f"items.path={path}"])
+    assert "hunter2" not in str(refusal.value) + without_secrets(path)
+
+
+def test_the_date_fills_paths():
+    settings = load_settings(None, FLAGS | {"date": "2020-03-04", "ratings.path": "r/{date:%Y/%m}/{date}-{a,b}.csv"})
+    assert settings.ratings.path == "r/2020/03/2020-03-04-{a,b}.csv"
 
 
 @pytest.mark.parametrize("config", sorted((ROOT / "conf").rglob("*.toml")), ids=lambda path: path.name)

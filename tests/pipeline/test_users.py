@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 from plotrec.errors import InputError
-from plotrec.ingest.inputs import InputOptions, open_inputs, read_inputs
+from plotrec.ingest.choosing import InputOptions
+from plotrec.ingest.inputs import read_inputs
 from plotrec.ingest.users import cut_to_fit
 from plotrec.models import training
 from plotrec.models.audience import STRANGERS, audience
 from plotrec.models.implicit_als import ImplicitAls
-from plotrec.pipeline import stages
+from plotrec.pipeline import learning
 from plotrec.store.tables import RESULT_TABLES
 from support import DEMO, content, publish
 
@@ -22,11 +23,11 @@ ACTIVE = set(LAST_SEEN.index[LAST_SEEN.max() - LAST_SEEN <= DAYS * 86_400])
 
 def ingest(workspace, ratings, **users):
     options = InputOptions(ratings={"path": str(ratings)}, users=users)
-    return read_inputs(workspace, open_inputs(workspace.spark, options))
+    return read_inputs(workspace, options)
 
 
 def test_limits_change_nothing_but_who_has_rows(spark, demo, tmp_path, monkeypatch):
-    monkeypatch.setattr(stages, "ROWS_A_BLOCK", 1000)
+    monkeypatch.setattr(learning, "ROWS_A_BLOCK", 1000)
     listed, out = [str(user) for user in range(1, 401, 7)], tmp_path / "out"
     (tmp_path / "users.csv").write_text("\n".join(["user_id", *listed, "stranger", "stranger", listed[0]]))
     publish(spark, out, f"users.active_within_days={DAYS}", **DEMO, users=tmp_path / "users.csv")

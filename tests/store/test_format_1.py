@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from plotrec.query import lookups, text_models
-from support import publish, read
+from support import content, publish, read, roll_back
 
 
 def titles(rows):
@@ -25,7 +25,7 @@ def test_a_frozen_output_answers_look_ups_and_takes_a_new_run(spark, tmp_path):
     assert titles(lookups.recommendations(old, "9", 3)) == ["Finding Nemo", "Inside Out 2", "Ratatouille"]
     assert titles(lookups.recommendations(old, "nobody", 2)) == ["Interstellar", "Toy Story 3"]
     assert [word for word, _ in text_models.near_words(old, "space", 2, None)[1]] == ["destroy", "dark"]
-    before = read(out, "recommendations")
+    before, old_lists = read(out, "recommendations"), content(out, "recommendations")
 
     settings = "top_k=2", "model=implicit_als", 'vectors.spaces=["als"]', "ratings.kind=implicit"
     run = publish(spark, out, *settings, items=tmp_path / "films.csv", ratings=tmp_path / "ratings.csv").run_id
@@ -34,3 +34,7 @@ def test_a_frozen_output_answers_look_ups_and_takes_a_new_run(spark, tmp_path):
     assert read(out, "predictions").empty
     assert len(lookups.recommendations(lookups.LiveRelease(out), "9", 5)) == 2
     pd.testing.assert_frame_equal(read(out, "recommendations", version=0), before)
+
+    roll_back(spark, out)
+    pd.testing.assert_frame_equal(content(out, "recommendations"), old_lists)
+    assert text_models.near_words(lookups.LiveRelease(out), "space", 1, None)[1][0][0] == "destroy"

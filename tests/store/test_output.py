@@ -5,8 +5,7 @@ import pytest
 
 from plotrec.errors import InputError
 from plotrec.query.release import LiveRelease
-from plotrec.spark.files import Location
-from plotrec.store import output
+from plotrec.store import delta, publisher
 from plotrec.store.tables import RESULT_TABLES
 from support import publish, read
 
@@ -19,7 +18,7 @@ def out(demo, tmp_path):
 @pytest.mark.parametrize("failing", ["predictions", "releases"])
 def test_an_interrupted_publish_is_finished_before_any_input_is_read(spark, out, tmp_path, monkeypatch, failing):
     (tmp_path / "ratings.csv").write_text("user_id,item_id,rating\nu,a,5\nu,b,4\nv,a,5\n")
-    (old_run,), commit = read(out, "releases").run_id, output.commit
+    (old_run,), commit = read(out, "releases").run_id, publisher.commit
 
     def commit_until_the_disk_fills(rows, table, *rest):
         if table.name == failing:
@@ -27,8 +26,9 @@ def test_an_interrupted_publish_is_finished_before_any_input_is_read(spark, out,
         return commit(rows, table, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="disk full"):
-        patch.setattr(output, "commit", commit_until_the_disk_fills)
-        publish(spark, out, ratings=tmp_path / "ratings.csv")
+        patch.setattr(publisher, "commit", commit_until_the_disk_fills)
+        patch.setattr(delta, "commit", commit_until_the_disk_fills)
+        publish(spark, out, "gate.accept=true", ratings=tmp_path / "ratings.csv")
     for table in RESULT_TABLES:
         assert read(out, table).run_id.nunique() == 1
         assert LiveRelease(str(out)).read(table, "DISTINCT run_id")["run_id"].to_pylist() == [old_run]
@@ -49,9 +49,11 @@ def test_an_interrupted_publish_is_finished_before_any_input_is_read(spark, out,
 
 def test_a_publish_that_stopped_after_its_last_commit_is_not_repeated(spark, out):
     (out / "_plotrec/publishing").write_text(read(out, "releases").run_id[0])
-    assert output.Output(Location.of(spark, str(out))).repair() is None
+    (out / "_plotrec/publishing-1").write_text(f"{read(out, 'releases').run_id[0]}\n0\n")
+    with pytest.raises(InputError, match="no such file"):
+        publish(spark, out, ratings=out / "late.csv")
     assert len(read(out, "releases")) == 1
-    assert not (out / "_plotrec/publishing").exists()
+    assert not list(out.glob("_plotrec/publishing*"))
 
 
 def test_a_table_that_plotrec_did_not_write_is_never_overwritten(spark, out):
@@ -61,8 +63,14 @@ def test_a_table_that_plotrec_did_not_write_is_never_overwritten(spark, out):
     assert not (out / "_plotrec").exists()
 
 
+def test_a_folder_called_rejected_is_not_taken_over(spark, out):
+    (out / "rejected").mkdir()
+    with pytest.raises(InputError, match="already has 'rejected'"):
+        publish(spark, out, items=out / "items")
+
+
 def test_a_newer_format_is_refused(spark, out):
     (out / "_plotrec/.format.json.crc").unlink(missing_ok=True)
-    (out / "_plotrec/format.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    (out / "_plotrec/format.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="format version 99"):
         publish(spark, out, items=out / "items")

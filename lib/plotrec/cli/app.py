@@ -8,7 +8,26 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from plotrec.cli import releases
+from plotrec.cli.flags import (
+    DEFAULT_OUT,
+    Accept,
+    Assignments,
+    Candidates,
+    Config,
+    Corpus,
+    Count,
+    Events,
+    Items,
+    Out,
+    Ratings,
+    Space,
+    SummaryFile,
+    Tables,
+    path_option,
+)
 from plotrec.errors import InputError, PlotrecError
+from plotrec.redaction import without_secrets
 
 app = typer.Typer(
     help="Turn film plots and ratings into Delta tables of similar films, recommendations and predicted ratings.",
@@ -17,26 +36,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-_DEFAULT_OUT = "plotrec-out"
-Out = Annotated[str, Option(metavar="DIR", envvar="PLOTREC_OUT", help="The folder that a run published to.")]
-Count = Annotated[int, Option("--count", "-n", min=1, help="How many to show.")]
-
-
-def _input(columns: str) -> typer.models.OptionInfo:
-    return Option(metavar="PATH", help=columns)
-
-
-Config = Annotated[Path | None, Argument(help="Settings in TOML; flags override them.")]
-Tables = Annotated[str | None, Option(metavar="DIR", help="The folder for the Delta tables.")]
-Items = Annotated[str | None, _input("item_id, title, plot; optional genres, year, director, cast, tags.")]
-Ratings = Annotated[str | None, _input("user_id, item_id; optional rating, timestamp.")]
-Events = Annotated[str | None, _input("Views: user_id, item_id, timestamp; optional weight.")]
-Corpus = Annotated[str | None, _input("plot: more texts, only for training text models.")]
-Candidates = Annotated[str | None, _input("item_id: recommend only these.")]
-Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, in TOML.")]
-SummaryFile = Annotated[Path | None, Option(metavar="FILE", help="Write the run summary here, as JSON.")]
-Space = Annotated[str | None, Option(help="Which space, where the release has several.")]
 
 
 def _paths(**paths: str | None) -> dict[str, object]:
@@ -50,22 +49,37 @@ def run(
     items: Items = None,
     ratings: Ratings = None,
     events: Events = None,
+    links: Annotated[
+        str | None, path_option("user_id, friend_id; optional weight. Checked, but no model reads them.")
+    ] = None,
     corpus: Corpus = None,
     pairs: Annotated[
-        str | None, _input("user_id, item_id[, timestamp] to predict; default: those recommended.")
+        str | None, path_option("user_id, item_id[, timestamp] to predict; default: those recommended.")
     ] = None,
     candidates: Candidates = None,
-    users: Annotated[str | None, _input("user_id: only these get a list.")] = None,
+    users: Annotated[str | None, path_option("user_id: only these get a list.")] = None,
     assignments: Assignments = None,
     summary: SummaryFile = None,
+    date: Annotated[
+        str | None, Option(metavar="YYYY-MM-DD", help="Fill {date} in paths, and leave out later ratings and views.")
+    ] = None,
+    rebuild: Annotated[bool, Option("--rebuild", help="Train everything from nothing.")] = False,
+    no_publish: Annotated[bool, Option("--no-publish", help="Only build the release, to diff and promote.")] = False,
+    accept: Accept = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only check the inputs, and estimate what a run takes.")] = False,
 ) -> None:
     """Train on the inputs and publish the tables."""
     from plotrec.cli import running
-    from plotrec.pipeline.settings import load_settings
+    from plotrec.pipeline.loading import load_settings
 
     flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, pairs=pairs, candidates=candidates)
-    flags |= _paths(users=users) | {"out": out, "summary": summary, "dry_run": dry_run or None}
+    flags |= _paths(users=users, links=links) | {
+        "out": out,
+        "summary": summary,
+        "dry_run": dry_run or None,
+        "date": date,
+    }
+    flags |= {"rebuild.now": rebuild or None, "publish": False if no_publish else None, "gate.accept": accept or None}
     running.run(load_settings(config, flags, assignments or []))
 
 
@@ -78,8 +92,10 @@ def evaluate(
     events: Events = None,
     corpus: Corpus = None,
     candidates: Candidates = None,
-    test: Annotated[str | None, _input("Like --ratings: your own held-out part, in place of a split.")] = None,
-    lists: Annotated[str | None, _input("user_id, item_id, rank: another system's lists, to judge on --test.")] = None,
+    test: Annotated[str | None, path_option("Like --ratings: your own held-out part, in place of a split.")] = None,
+    lists: Annotated[
+        str | None, path_option("user_id, item_id, rank: another system's lists, to judge on --test.")
+    ] = None,
     models: Annotated[
         list[str] | None, Option("--model", metavar="NAME", help="A model to compare; repeat it.")
     ] = None,
@@ -91,7 +107,7 @@ def evaluate(
     from plotrec.cli.results import print_evaluation
     from plotrec.cli.running import on_spark
     from plotrec.pipeline.evaluate import run_evaluation
-    from plotrec.pipeline.settings import load_settings
+    from plotrec.pipeline.loading import load_settings
 
     flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, candidates=candidates)
     flags |= _paths(test=test, lists=lists)
@@ -108,7 +124,7 @@ def evaluate(
 @app.command()
 def similar(
     title: Annotated[str, Argument(help="A title, spelt roughly, with its year if several films share it.")],
-    out: Out = _DEFAULT_OUT,
+    out: Out = DEFAULT_OUT,
     count: Count = 10,
     space: Annotated[
         str | None, Option(help="A space, such as word2vec, lda or als; or all.", show_default="hybrid")
@@ -129,7 +145,7 @@ def similar(
 
 
 @app.command()
-def topics(out: Out = _DEFAULT_OUT, space: Space = None) -> None:
+def topics(out: Out = DEFAULT_OUT, space: Space = None) -> None:
     """Show each topic's top words and coherence, and the numbers of topics that were tried."""
     from plotrec.cli.listing import print_table
     from plotrec.query import text_models
@@ -147,7 +163,7 @@ def topics(out: Out = _DEFAULT_OUT, space: Space = None) -> None:
 @app.command()
 def export_words(
     file: Annotated[Path, Argument(help="A new file: binary if its name has .bin, and text otherwise.")],
-    out: Out = _DEFAULT_OUT,
+    out: Out = DEFAULT_OUT,
     space: Space = None,
 ) -> None:
     """Write the word vectors in word2vec's format, which gensim reads."""
@@ -157,7 +173,7 @@ def export_words(
 
 
 @app.command()
-def recommend(user: Annotated[str, Argument(help="A user_id.")], out: Out = _DEFAULT_OUT, count: Count = 10) -> None:
+def recommend(user: Annotated[str, Argument(help="A user_id.")], out: Out = DEFAULT_OUT, count: Count = 10) -> None:
     """Show a user's recommendations."""
     from plotrec.cli.listing import print_recommendations
     from plotrec.query import lookups
@@ -165,8 +181,12 @@ def recommend(user: Annotated[str, Argument(help="A user_id.")], out: Out = _DEF
     print_recommendations(user, lookups.recommendations(lookups.LiveRelease(out), user, count))
 
 
+for command in (releases.releases, releases.diff, releases.promote, releases.rollback):
+    app.command()(command)
+
+
 @app.command()
-def demo(out: Annotated[str, Option(metavar="DIR", help="The folder for the Delta tables.")] = _DEFAULT_OUT) -> None:
+def demo(out: Annotated[str, Option(metavar="DIR", help="The folder for the Delta tables.")] = DEFAULT_OUT) -> None:
     """Run the whole job on 200 films that ship with plotrec, and show some results."""
     data = files("plotrec") / "demo"
     print("The demo's synopses are model-written and its ratings are simulated.", flush=True)
@@ -181,12 +201,13 @@ def demo(out: Annotated[str, Option(metavar="DIR", help="The folder for the Delt
 @app.command()
 def jars(
     nlp: Annotated[bool, Option("--nlp", help="Include Spark NLP's jars.")] = False,
+    s3: Annotated[bool, Option("--s3", help="Include Hadoop's jars for s3a:// paths.")] = False,
     copy_to: Annotated[Path | None, Option(metavar="DIR", help="Fill a folder for machines without a network.")] = None,
 ) -> None:
     """Fetch the jars that Spark needs, once, and print them as spark-submit's --jars wants them."""
     from plotrec.spark.jars import copy_jars, find_jars
 
-    found = find_jars(nlp=nlp)
+    found = find_jars(nlp=nlp, s3=s3)
     print(",".join(map(str, copy_jars(found, copy_to) if copy_to else found)))
 
 
@@ -194,5 +215,5 @@ def main() -> None:
     try:
         app(prog_name="plotrec")
     except PlotrecError as error:
-        print(f"plotrec: {error}", file=sys.stderr)
+        print(f"plotrec: {without_secrets(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -18,8 +18,8 @@ class LogLines(Progress):
     def stage_started(self, name: str) -> None:
         self.note(f"{name}: started")
 
-    def stage_finished(self, name: str, seconds: float, rows: int) -> None:
-        self.note(f"{name}: {rows:,} rows in {seconds:.1f} s")
+    def stage_finished(self, name: str, seconds: float, rows: int, reused: bool) -> None:
+        self.note(f"{name}: {rows:,} rows {'reused' if reused else f'in {seconds:.1f} s'}")
 
 
 class Bars(Progress):
@@ -36,8 +36,8 @@ class Bars(Progress):
         # A full bar would stop its clock, and a stage has more to do after training.
         self._display.update(self._task, total=1.05, completed=fraction)
 
-    def stage_finished(self, name: str, seconds: float, rows: int) -> None:
-        self._display.update(self._task, total=1, completed=1, rows=f"{rows:,} rows")
+    def stage_finished(self, name: str, seconds: float, rows: int, reused: bool) -> None:
+        self._display.update(self._task, total=1, completed=1, rows=f"{rows:,} rows" + " reused" * reused)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Running the job from the command line: its session, its log file and its last words."""
 
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -14,10 +15,11 @@ from plotrec.cli.estimates import print_estimate
 from plotrec.cli.progress import show_progress
 from plotrec.errors import PlotrecError
 from plotrec.kernels.documents import document_frequencies
+from plotrec.pipeline.attempt import describe, redacted
 from plotrec.pipeline.dry_run import dry_run
-from plotrec.pipeline.job import describe, run_job
-from plotrec.pipeline.settings import Settings, without_passwords
-from plotrec.pipeline.summary import new_run_id
+from plotrec.pipeline.job import run_job
+from plotrec.pipeline.settings import Settings
+from plotrec.pipeline.summary import Summary, new_run_id
 from plotrec.progress import Progress
 from plotrec.spark.jars import cache_folder
 from plotrec.spark.session import is_submitted, start_session
@@ -44,7 +46,8 @@ def on_spark(settings: Settings, job: Callable[[SparkSession, Settings, str, Pro
     run_id = new_run_id()
     log = settings.cluster.log or cache_folder() / "logs" / f"{run_id}.log"
     try:
-        spark = start_session(settings.spark, settings.cluster.jars, log)
+        paths = [settings.out, settings.cluster.work, *(source.path for source in settings.sources.values())]
+        spark = start_session(settings.spark, settings.cluster.jars, log, any("s3a://" in (own or "") for own in paths))
         signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # a scheduler's stop tidies up like Ctrl-C
         threading.Thread(target=_start_workers, args=[spark], daemon=True).start()
         with show_progress() as progress:
@@ -52,16 +55,27 @@ def on_spark(settings: Settings, job: Callable[[SparkSession, Settings, str, Pro
     except PlotrecError as error:
         raise type(error)(describe(error)) from None
     except Exception as error:
-        if is_submitted():
-            raise  # the cluster keeps the driver's output, and perhaps not its disk
-        with log.open("a") as file:
-            file.write(without_passwords(traceback.format_exc()))
+        if is_submitted():  # the cluster keeps the driver's output, and perhaps not its disk
+            print(redacted(traceback.format_exc()), file=sys.stderr)
+            raise PlotrecError(describe(error)) from None
+        with suppress(OSError), log.open("a") as file:
+            file.write(redacted(traceback.format_exc()))
         raise PlotrecError(f"{describe(error)} (see {log})") from None
 
 
 def run(settings: Settings) -> None:
     if settings.dry_run:
         return print_estimate(on_spark(settings, dry_run))
-    summary = on_spark(settings, run_job)
+    print_outcome(settings, on_spark(settings, run_job))
+
+
+def print_outcome(settings: Settings, summary: Summary) -> None:
     seconds = sum(stage.seconds for stage in summary.stages.values())
-    print(without_passwords(f"Published run {summary.run_id} to {settings.out} in {seconds:.0f} s"))
+    for objection in summary.objections:
+        print(f"Accepted: {objection}")
+    words = {
+        "published": f"Published run {summary.run_id} to {settings.out} in {seconds:.0f} s",
+        "unchanged": f"Nothing to publish: {summary.reason}",
+        "held": f"Built, but held back as {summary.reason}. See `plotrec diff {summary.run_id}`",
+    }
+    print(words.get(summary.status, f"In {settings.out}, {summary.reason}"))

@@ -3,15 +3,8 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from plotrec.kernels.random import stream
-
-
-def id_keys(ids: pa.Array) -> np.ndarray:
-    """A hash of each id, the same on every machine and whatever other ids there are."""
-    return pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
 
 
 def scramble(keys: np.ndarray, *salts: int) -> np.ndarray:

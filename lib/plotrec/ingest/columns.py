@@ -1,135 +1,161 @@
-"""Finding the columns of an input, giving them their types, and refusing rows that cannot be used."""
+"""Finding the columns of an input, giving them their types, and saying what is wrong with a row."""
 
-import re
-from dataclasses import dataclass
-
-from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from plotrec.errors import InputError
-from plotrec.ingest.source import Opened
-from plotrec.ingest.text_files import MALFORMED
+from plotrec.ingest import values
+from plotrec.ingest.checked import Checked
+from plotrec.ingest.dates import as_seconds
+from plotrec.ingest.opening import Opened
+from plotrec.ingest.text_files import FILE, MALFORMED
 
-_OTHER_NAMES = {"item_id": ("movieid",)}
+LONGEST_ID, LONGEST_TEXT = 1000, 1_000_000
 _LARGEST_NUMBER = 1e15
-_MOST_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"[\s_]", "", name.lower())
-
-
-@dataclass(frozen=True)
-class Checked:
-    """Typed rows. Whichever job first computes `frame` also checks them, and `verify` then gives the verdict."""
-
-    label: str
-    frame: DataFrame
-    observation: Observation
-
-    def verify(self) -> tuple[int, str]:
-        """The number of rows, and a fingerprint of their content that does not depend on their order."""
-        seen = self.observation.get
-        if seen.get("bad"):
-            others = f" ({seen['bad']:,} rows are unusable)" if seen["bad"] > 1 else ""
-            raise InputError(f"{self.label}: {' '.join(seen['problem'].split())}{others}")
-        rows, high, low = (seen.get(name) or 0 for name in ("rows", "high", "low"))
-        return rows, f"{(high * 2**32 + low + rows * 2**31) % 2**64:016x}"
+_SHOWN, _KEPT = 80, 2000
 
 
 class Columns:
-    """Collects the wanted columns of one input. Names match whatever their case, spaces and underscores."""
+    """Collects the wanted columns of one input."""
 
     def __init__(self, opened: Opened) -> None:
-        self._label, self._names = opened.label, opened.frame.columns
-        self._types = [field.dataType for field in opened.frame.schema]
-        self._frame = opened.frame.toDF(*(f"_{position}" for position in range(len(self._names))))
+        self._opened, self._mapping, fields = opened, dict(opened.source.columns), opened.frame.schema.fields
+        extras = [field.name for field in fields if field.name in (FILE, MALFORMED)]
+        own = {f"_{position}": field for position, field in enumerate(fields) if field.name not in extras}
+        self._frame = opened.frame.toDF(*(f.name if f.name in extras else f"_{at}" for at, f in enumerate(fields)))
+        self._keys, self.names = list(own), [field.name for field in own.values()]
+        self._types = {key: field.dataType for key, field in own.items()}
+        self._delimiter = opened.text_files[0].delimiter if opened.text_files else None
         self._chosen: dict[str, Column] = {}
         self._raw: list[Column] = []
-        self._problems: list[Column] = []
-        if self.has(MALFORMED):
-            record = self._find(MALFORMED)[0]
-            self._raw.append(record)
-            self.refuse(record.isNotNull(), "a record is broken or has the wrong number of fields: ", record)
+        self._doubts: list[Column] = []
+        self._faults: list[Column] = []
+        if MALFORMED in extras:
+            self._raw.append(broken := F.when(F.col(MALFORMED).rlike(r'[^\s,;|"]'), F.col(MALFORMED)))
+            self._reject(broken.isNotNull(), "a record is broken or has the wrong number of fields: ", broken)
 
-    def _positions(self, name: str) -> list[int]:
-        for wanted in (_bare(name), *_OTHER_NAMES.get(name, ())):
-            if found := [position for position, given in enumerate(self._names) if _bare(given) == wanted]:
-                return found
-        return []
+    def take_in_order(self, *names: str) -> None:
+        self._mapping = {name: number for number, name in enumerate(names, 1)} | self._mapping
+
+    def given_names(self, name: str) -> list[str]:
+        return [self.names[position] for position in self._opened.shape.positions(name, self.names, self._mapping)]
 
     def has(self, name: str) -> bool:
-        return bool(self._positions(name))
+        """One that the settings name is needed, so it counts even if it is missing."""
+        return bool(self.given_names(name) or self._mapping.get(name))
 
-    def _find(self, name: str, required: bool = True) -> tuple[Column, T.DataType]:
-        found = self._positions(name)
+    def _find(self, name: str) -> tuple[str, T.DataType]:
+        found, advice = self._opened.shape.positions(name, self.names, self._mapping), f"set columns.{name}"
         if len(found) > 1:
-            raise InputError(f"{self._label}: has more than one {name} column")
-        if found:
-            self._raw.append(F.col(f"_{found[0]}"))
-            return self._raw[-1], self._types[found[0]]
-        if required:
-            given = ", ".join(repr(given[:30]) for given in self._names[:12] if given != MALFORMED)
-            raise InputError(f"{self._label}: has no {name} column (it has {given or 'none'})")
-        return F.lit(None).cast("string"), T.StringType()
+            given = " and ".join(map(repr, self.given_names(name)))
+            raise InputError(f"{self._opened.label}: has more than one {name} column, {given}; {advice}")
+        if not found:
+            given = ", ".join(repr(given[:30]) for given in self.names[:12]) or "none"
+            raise InputError(f"{self._opened.label}: has no {name} column (it has {given}); {advice}")
+        key = self._keys[found[0]]
+        self._raw.append(F.col(key))
+        return key, self._types[key]
 
-    def refuse(self, condition: Column, problem: str, shown: Column) -> None:
-        self._problems.append(F.when(condition, F.concat(F.lit(problem), F.coalesce(shown.substr(1, 80), F.lit("")))))
+    def _reject(self, condition: Column, fault: str, shown: Column | None = None) -> None:
+        self._faults.append(
+            F.when(condition, F.concat(F.lit(fault), shown.substr(1, _SHOWN)) if shown is not None else F.lit(fault))
+        )
+
+    def _doubt(self, condition: Column, shown: Column, doubt: str) -> None:
+        """For a value that casts doubt on its whole column."""
+        self._doubts.append(F.when(condition, F.concat(shown.substr(1, _SHOWN), F.lit(f" {doubt}"))))
 
     def identifier(self, name: str) -> None:
-        column, kind = self._find(name)
-        whole = isinstance(kind, T.IntegralType) or (isinstance(kind, T.DecimalType) and kind.scale == 0)
-        if not whole and not isinstance(kind, T.StringType):
-            raise InputError(f"{self._label}: {name} is {kind.simpleString()}, but ids must be strings or integers")
-        self._chosen[name] = column.cast("string")
-        self._problems.append(F.when(F.coalesce(self._chosen[name], F.lit("")) == "", f"a row has no {name}"))
+        key, kind = self._find(name)
+        column, text = F.col(key), F.col(key).cast("string")
+        if (
+            isinstance(kind, T.FractionalType) and getattr(kind, "scale", None) != 0
+        ):  # as pandas stores integers with a gap
+            is_whole = (F.abs(column) < 2 ** (24 if isinstance(kind, T.FloatType) else 53)) & (column % 1 == 0)
+            self._doubt(~is_whole & ~F.isnan(column), text, f"is no {name}: ids must be strings or exact integers")
+            text = F.when(is_whole, column.cast("long").cast("string"))
+        elif isinstance(kind, T.StringType):
+            is_rounded = text.contains("E+") & text.rlike(r"^\d([.,]\d+)?E\+\d\d$")
+            self._doubt(is_rounded, text, f"is a {name} that a spreadsheet has rounded; export ids as text")
+            self._reject(F.octet_length(text) > LONGEST_ID, f"a {name} is longer than {LONGEST_ID:,} bytes")
+        elif not isinstance(kind, T.NumericType):
+            cause = f"{name} is {kind.simpleString()}, but ids must be strings or integers"
+            raise InputError(f"{self._opened.label}: {cause}")
+        self._chosen[name] = text
+        self._reject(text.isNull() | (text == ""), f"a row has no {name}")
 
-    def text(self, name: str, required: bool = True, joined_by: str = " ") -> None:
-        column, kind = self._find(name, required)
-        is_list = isinstance(kind, T.ArrayType)
-        self._chosen[name] = F.array_join(column.cast("array<string>"), joined_by) if is_list else column.cast("string")
+    def _text(self, name: str, joined_by: str) -> Column:
+        if name in self._opened.shape.optional and not self.has(name):
+            return F.lit(None).cast("string")
+        key, kind = self._find(name)
+        column = F.col(key)
+        text = (
+            F.array_join(column.cast("array<string>"), joined_by)
+            if isinstance(kind, T.ArrayType)
+            else column.cast("string")
+        )
+        self._reject(F.octet_length(text) > LONGEST_TEXT, f"a {name} is longer than {LONGEST_TEXT:,} bytes")
+        return text
+
+    def text(self, name: str, joined_by: str = " ") -> None:
+        self._chosen[name] = self._text(name, joined_by)
+
+    def prose(self, name: str) -> None:
+        self._chosen[name] = values.prose(self._text(name, " "))
 
     def year(self, name: str) -> None:
-        digits = F.regexp_extract(self._find(name, required=False)[0].cast("string"), r"\d{4}", 0)
+        digits = F.regexp_extract(self._text(name, " "), r"\d{4}", 0)
         self._chosen[name] = F.when(digits != "", digits.cast("int"))
 
-    def _as_number(self, name: str) -> Column:
-        return F.expr(f"try_cast(_{self._positions(name)[0]} AS double)")
+    def _as_number(self, key: str) -> Column:
+        if isinstance(self._types[key], T.StringType):
+            return values.number(key, self._opened.source.decimal)
+        return F.expr(f"try_cast({key} AS double)")
 
     def number(self, name: str, may_be_negative: bool) -> None:
-        given = self._find(name)[0]
-        column, number = given.cast("string"), self._as_number(name)
+        key, kind = self._find(name)
+        text, number = F.col(key).cast("string"), self._as_number(key)
         self._chosen[name] = number
-        self.refuse(given.isNull(), f"a row has no {name}", column)
-        self.refuse(number.isNull() | (F.abs(number) > _LARGEST_NUMBER), f"a {name} is not a number: ", column)
+        if isinstance(kind, T.StringType) and not self._opened.source.decimal:
+            is_unclear = values.may_group_thousands(text, self._delimiter, not may_be_negative)
+            self._doubt(is_unclear, text, f'is a {name} that may or may not be in thousands; set decimal to "." or ","')
+        self._reject(F.col(key).isNull(), f"a row has no {name}")
+        self._reject(number.isNull() | (F.abs(number) > _LARGEST_NUMBER), f"a {name} is not a number: ", text)
         if not may_be_negative:
-            self.refuse(number < 0, f"an amount cannot be negative, but a {name} is ", column)
+            self._reject(number < 0, f"an amount cannot be negative, but a {name} is ", text)
 
     def time(self, name: str) -> None:
-        """A date, or a count of seconds or of their thousandths, millionths or billionths, as seconds."""
-        column, kind = self._find(name)
+        """As seconds since 1970."""
+        key, kind = self._find(name)
+        text = F.col(key).cast("string")
         if isinstance(kind, T.DateType | T.TimestampType | T.TimestampNTZType):
-            self._chosen[name] = column.cast("timestamp").cast("double")
+            self._chosen[name] = F.col(key).cast("timestamp").cast("double")
             return
-        text, number = column.cast("string"), self._as_number(name)
-        seconds = [F.when(F.abs(number) < _MOST_SECONDS * unit, number / unit) for unit in (1, 1e3, 1e6, 1e9)]
-        time = self._chosen[name] = F.coalesce(*seconds, F.try_to_timestamp(text).cast("double"))
-        self.refuse(time.isNull() & (text != ""), f"a {name} is neither a number nor an ISO date: ", text)
+        self._frame, time, is_unclear = as_seconds(self._frame, text, self._as_number(key), self._opened.source.dates)
+        self._chosen[name] = time
+        self._doubt(is_unclear, text, "has its day or its month first; set dates to day_first or month_first")
+        self._reject(time.isNull() & (F.trim(text) != ""), f"a {name} is neither a number nor a date: ", text)
 
-    def checked(self) -> Checked:
-        """The chosen columns. Rows that are wholly empty, as spreadsheets leave behind, are passed over."""
+    def _record(self) -> Column:
+        if not self._delimiter:
+            record = F.to_json(
+                F.struct(*(F.col(key).alias(name) for key, name in zip(self._keys, self.names, strict=True)))
+            )
+        else:
+            record = F.concat_ws(self._delimiter, *(F.coalesce(key, F.lit("")) for key in self._keys))
+        return (F.coalesce(MALFORMED, record) if MALFORMED in self._frame.columns else record).substr(1, _KEPT)
+
+    def checked(self, until: float | None) -> Checked:
+        """Rows that are wholly empty, as spreadsheets leave behind, are passed over, as are those from `until` on."""
         rows = self._frame.where(F.coalesce(*(F.when(raw.isNotNull(), True) for raw in self._raw), F.lit(False)))
-        problem = F.coalesce(*self._problems, F.lit(None).cast("string"))
-        rows = rows.select(*(column.alias(name) for name, column in self._chosen.items()), problem.alias("problem"))
-        observation, digest = Observation(), F.col("digest")
-        rows = rows.withColumn("digest", F.xxhash64(*self._chosen)).observe(
-            observation,
-            F.count("*").alias("rows"),
-            F.count("problem").alias("bad"),
-            F.min("problem").alias("problem"),
-            # In halves that average 0, because whole hashes would overflow, and decimals are slow.
-            F.sum(F.shiftright(digest, 32)).alias("high"),
-            F.sum(digest.bitwiseAND(2**32 - 1) - 2**31).alias("low"),
+        nothing = F.lit(None).cast("string")
+        doubt, file = F.coalesce(*self._doubts, nothing), F.col(FILE) if FILE in rows.columns else nothing
+        reason = F.coalesce(doubt, *self._faults)
+        if until is not None and "timestamp" in self._chosen:
+            rows = rows.where(F.coalesce(self._chosen["timestamp"] < until, F.lit(True)) | doubt.isNotNull())
+        unusable = rows.where(reason.isNotNull()).select(
+            file.alias("file"), reason.alias("reason"), self._record().alias("record"), doubt.isNotNull().alias("doubt")
         )
-        return Checked(self._label, rows.drop("problem", "digest"), observation)
+        typed = rows.select(*(own.alias(name) for name, own in self._chosen.items()), reason.isNull().alias("usable"))
+        return Checked.of(self._opened, typed, unusable)

@@ -5,10 +5,7 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from plotrec.ingest.columns import Columns
-from plotrec.ingest.source import Opened, Source
-
-DAY = 86_400
+from plotrec.ingest.source import Source
 
 
 class EventsSource(Source):
@@ -21,16 +18,6 @@ class EventsSource(Source):
         """The views that count, each with its `weight`."""
         weighed = events if "weight" in events.columns else events.withColumn("weight", F.lit(1.0))
         return weighed.where((F.col("weight") > 0) & (F.col("weight") >= self.min_weight))
-
-
-def choose_event_columns(opened: Opened, source: EventsSource) -> Columns:
-    columns = Columns(opened)
-    columns.identifier("user_id")
-    columns.identifier("item_id")
-    if columns.has("weight") or source.min_weight:
-        columns.number("weight", may_be_negative=False)
-    columns.time("timestamp")
-    return columns
 
 
 def summed_views(starts: np.ndarray, weights: np.ndarray, times: np.ndarray, half_life: float) -> np.ndarray:

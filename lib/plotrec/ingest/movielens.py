@@ -1,11 +1,11 @@
-"""MovieLens's own files, most of which have no header."""
+"""MovieLens's lists of films, which have no plots, and mostly no header."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+
+from plotrec.ingest.layouts import Layout
 
 _GENRES = (
     "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical "
@@ -14,7 +14,6 @@ _GENRES = (
 
 
 def _as_items(movies: DataFrame) -> DataFrame:
-    """MovieLens has no plots, and gives the year in the title."""
     year = F.regexp_extract("title", r"\((\d{4})\)\s*$", 1)
     return movies.withColumns({"plot": F.lit(None).cast("string"), "year": year})
 
@@ -24,25 +23,13 @@ def _genre_flags_as_items(movies: DataFrame) -> DataFrame:
     return _as_items(movies.withColumn("genres", genres))
 
 
-@dataclass(frozen=True)
-class Layout:
-    first_line: str
-    delimiter: str
-    columns: tuple[str, ...]
-    finish: Callable[[DataFrame], DataFrame] = lambda frame: frame
-    has_header: bool = False
-
-
-_RATINGS = ("user_id", "item_id", "rating", "timestamp")
-_MOVIES = ("item_id", "title", "genres")
-_LAYOUTS = (
-    Layout(r"\d+::\d+::[\d.]+::\d+", "::", _RATINGS),  # ratings.dat
-    Layout(r"\d+\t\d+\t\d\t\d+", "\t", _RATINGS),  # u.data
-    Layout(r"\d+::.* \(\d{4}\)::[\w|' ()-]*", "::", _MOVIES, _as_items),  # movies.dat
-    Layout(r"\d+(\|[^|]*){4}(\|[01]){19}", "|", ("item_id", "title", "a", "b", "c", *_GENRES), _genre_flags_as_items),
-    Layout("movieId,title,genres", ",", _MOVIES, _as_items, has_header=True),  # movies.csv
-)
+_MOVIES, _FLAGGED = ("item_id", "title", "genres"), ("item_id", "title", "a", "b", "c", *_GENRES)
+_BY_FIRST_LINE = {
+    r"\d+::.* \(\d{4}\)::[\w|' ()-]*": Layout("::", _MOVIES, may_be_quoted=False, finish=_as_items),  # movies.dat
+    r"\d+(\|[^|]*){4}(\|[01]){19}": Layout("|", _FLAGGED, may_be_quoted=False, finish=_genre_flags_as_items),  # u.item
+    "movieId,title,genres": Layout(",", _MOVIES, ("movieId",), finish=_as_items),  # movies.csv
+}
 
 
 def recognise(first_line: str) -> Layout | None:
-    return next((layout for layout in _LAYOUTS if re.fullmatch(layout.first_line, first_line)), None)
+    return next((layout for pattern, layout in _BY_FIRST_LINE.items() if re.fullmatch(pattern, first_line)), None)

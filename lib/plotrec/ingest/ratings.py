@@ -12,9 +12,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from plotrec.arrays import Arrays, offsets_of
-from plotrec.ingest.columns import Columns
 from plotrec.ingest.events import summed_views
-from plotrec.ingest.source import Opened, Source
+from plotrec.ingest.source import Source
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.tasks import small_rows
 from plotrec.spark.workspace import Workspace
@@ -24,7 +23,8 @@ LONGEST_HISTORY = SMALLEST_SHARD // 2
 """Models read at most this many of a user's ratings and views. A user is in one shard, for which the others wait."""
 NO_TIME = -(2**53)
 """A missing timestamp, which is older than any other."""
-_COUNTS = ("rating_count", "user_count", "users", "long_histories")
+_COUNTS = ("rating_count", "user_count", "users", "long_histories", "checksum")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 EXTRAS = ("timestamp", "for_training")
 """`for_training` is 0 for a row of a given test part, which yields to a training row of the same pair."""
 
@@ -32,7 +32,7 @@ EXTRAS = ("timestamp", "for_training")
 class RatingsSource(Source):
     kind: Literal["explicit", "implicit"] | None = None
     """`explicit` values are opinions on a scale; `implicit` ones are amounts, such as plays. Unset: `explicit` if
-    there is a rating column."""
+    there is a rating column, unless it is called `weight`, `plays` or `play_count`."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +49,8 @@ class Ratings:
     """Of a view, in seconds."""
     by_item: DataFrame
     """For each `item_id`: `rating_count`, and `user_count`, which includes those who only viewed it. The same pass
-    gives the `newest` time, and counts `users` and `long_histories`, each under their first item."""
-
-
-def choose_columns(opened: Opened, kind: str | None) -> tuple[Columns, bool]:
-    """The columns, and whether the ratings are explicit."""
-    columns = Columns(opened)
-    explicit = kind == "explicit" or (kind is None and columns.has("rating"))
-    columns.identifier("user_id")
-    columns.identifier("item_id")
-    if explicit or columns.has("rating"):
-        columns.number("rating", may_be_negative=explicit)
-    if columns.has("timestamp"):
-        columns.time("timestamp")
-    return columns, explicit
+    gives the `newest` time, and counts `users` and `long_histories`, each under their first item. `checksum`
+    changes with who gave the item what value."""
 
 
 def sorted_codes(ids: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -94,8 +82,6 @@ def _by_pair(pairs: np.ndarray, table: pa.Table, explicit: bool) -> tuple[np.nda
 
 
 def _pack(explicit: bool, half_life: float, table: pa.Table) -> Arrays:
-    if table["user_id"].null_count or table["item_id"].null_count:  # the run stops once such rows are counted
-        table = table.slice(0, 0)
     (user_ids, users), (item_ids, items) = sorted_codes(table["user_id"]), sorted_codes(table["item_id"])
     order, is_last = _by_pair(users.astype(np.int64) * len(item_ids) + items, table, explicit)
     rows = order[is_last]
@@ -115,7 +101,13 @@ def _item_counts(block: Arrays) -> Iterator[pa.RecordBatch]:
     codes, size, firsts = block["codes"], len(block["item_ids"]), block["codes"][block["offsets"][:-1]]
     counted = codes[~np.isnan(block["values"])], codes, firsts, firsts[np.diff(block["offsets"]) > LONGEST_HISTORY]
     newest = np.full(size, np.max(block.get("timestamp", NO_TIME), initial=NO_TIME), float)
-    counts = (np.bincount(own, minlength=size) for own in counted)
+    counts = [np.bincount(own, minlength=size) for own in counted]
+    given = block["values"].view(np.uint64)
+    mixed = (given ^ given >> np.uint64(32)) + np.repeat(block["user_hashes"], np.diff(block["offsets"])).astype(
+        np.uint64
+    )
+    mixed = (mixed * mixed * _MIXER) >> np.uint64(40)  # so few bits that their sum is exact
+    counts.append(np.bincount(codes, mixed, size).astype(np.int64))
     yield pa.record_batch([block["item_ids"], *counts, newest], ["item_id", *_COUNTS, "newest"])
 
 
@@ -129,5 +121,5 @@ def pack_ratings(
         blocks = Blocks.pack(numbered, F.col("user_id"), layout, partial(_pack, explicit, half_life)).kept(workspace)
     counts = blocks.rows(_item_counts, f"item_id string, {' long, '.join(_COUNTS)} long, newest double")
     totals = (F.sum(name).alias(name) for name in _COUNTS)
-    by_item = counts.groupBy("item_id").agg(*totals, F.max("newest").alias("newest"))
+    by_item = workspace.keep(counts.groupBy("item_id").agg(*totals, F.max("newest").alias("newest")))
     return Ratings(blocks, explicit, "timestamp" in rows.columns, "weight" in rows.columns, half_life, by_item)

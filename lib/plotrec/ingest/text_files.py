@@ -1,113 +1,96 @@
 """Delimited text and JSON Lines, read with every value as a string so that ids stay exactly as written."""
 
-import csv
 from collections import defaultdict
+from dataclasses import replace
 from functools import reduce
 
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
 from plotrec.errors import InputError, MissingInputError
 from plotrec.ingest import movielens
+from plotrec.ingest.encodings import java_name, survey
+from plotrec.ingest.layouts import Layout, find_layout
+from plotrec.ingest.lines import LONGEST_FIELD, TextFile
+from plotrec.ingest.names import Shape
+from plotrec.ingest.source import Source
 from plotrec.spark.files import Location
 
 MALFORMED = "_malformed_record"
-_DELIMITERS = ("::", "\t", ",", ";", "|")
-_HEADER_BYTES = 1 << 16
-_REPLACEMENT = "\ufffd"
+"""The raw record, where that could not be parsed."""
+FILE = "_source_file"
 
 
-def _survey(files: list[Location]) -> Row:
-    """One quick pass over the raw lines, to find what Spark's parsers would pass over in silence."""
-    line = F.col("value")
-    odd_quotes = (F.octet_length(line) - F.octet_length(F.replace(line, F.lit('"')))) % 2
-    # `rlike` sees the line after decoding, which replaces bad bytes; `contains` sees the bytes themselves.
-    not_utf8 = line.rlike(_REPLACEMENT) & ~line.contains(_REPLACEMENT)
-    lines = files[0].spark.read.text([file.literal for file in files])
-    return lines.agg(
-        F.count("*").alias("lines"),
-        F.sum(odd_quotes).alias("odd_quotes"),
-        F.first(F.when(not_utf8, line.substr(1, 40).cast("binary")), ignorenulls=True).alias("not_utf8"),
-    ).collect()[0]
+def with_file(frame: DataFrame) -> DataFrame:
+    return frame.withColumn(FILE, F.col("_metadata.file_path"))
 
 
-def _require_utf8(label: str, survey: Row) -> None:
-    if survey.not_utf8:
-        start = bytes(survey.not_utf8).decode(errors="replace")
-        raise InputError(f"{label}: the line that starts {start!r} is not UTF-8; set encoding, such as windows-1252")
+def _joined(frames: list[DataFrame]) -> DataFrame:
+    return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
 
 
-def read_json_lines(label: str, files: list[Location], encoding: str | None) -> tuple[DataFrame, int]:
-    survey = _survey(files)
-    if not encoding:
-        _require_utf8(label, survey)
-    reader = files[0].spark.read.options(primitivesAsString=True, columnNameOfCorruptRecord=MALFORMED)
-    frame = reader.json([file.literal for file in files], encoding=encoding)
-    if frame.columns == [MALFORMED]:
-        raise InputError(f"{label}: is not JSON Lines, which has one object on each line")
-    return frame, survey.lines
+def read_json_lines(label: str, locations: list[Location], source: Source) -> tuple[DataFrame, list[TextFile]]:
+    files, frames = [file for file, _ in survey(label, locations, source.encoding)], []
+    if not files:
+        raise MissingInputError(f"{label}: is empty")
+    for encoding in dict.fromkeys(file.encoding for file in files):
+        alike = [file for file in files if file.encoding == encoding]
+        if encoding.startswith(("utf-16", "utf-32")):
+            raise alike[0].refusal(label, None, f"JSON Lines cannot be {encoding}; save it as UTF-8")
+        reader = locations[0].spark.read.options(primitivesAsString=True, columnNameOfCorruptRecord=MALFORMED)
+        frame = reader.json([file.location.literal for file in alike], encoding=java_name(label, alike[0]))
+        if frame.columns == [MALFORMED]:
+            raise InputError(f"{label}: is not JSON Lines, which has one object on each line")
+        frames.append(with_file(frame))
+    return _joined(frames), files
 
 
-def _header_layout(first_line: str, delimiter: str | None) -> movielens.Layout:
-    delimiter = delimiter or next((mark for mark in _DELIMITERS if mark in first_line), ",")
-    names = (
-        next(csv.reader([first_line], delimiter=delimiter, skipinitialspace=True))
-        if len(delimiter) == 1
-        else first_line.split(delimiter)
-    )
-    return movielens.Layout(first_line, delimiter, tuple(names), has_header=True)
-
-
-def _read_alike(
-    label: str, files: list[Location], layout: movielens.Layout, quoted: bool, encoding: str | None
-) -> tuple[DataFrame, int]:
-    survey, quoted = _survey(files), quoted and layout.has_header
-    if not layout.has_header and survey.not_utf8:
-        encoding = encoding or "ISO-8859-1"  # MovieLens before 10M
-    elif not encoding:
-        _require_utf8(label, survey)
-        if quoted and survey.odd_quotes % 2:
-            raise InputError(f"{label}: a double quote is never closed; close it, or set quoted=false")
-    # "a, b" in the header means that the space after a delimiter belongs to no value, and least of all to an id.
-    is_spaced = layout.has_header and 0 < layout.first_line.count(f"{layout.delimiter} ") == len(layout.columns) - 1
+def _read_alike(label: str, files: list[TextFile], layout: Layout) -> DataFrame:
+    quoted, is_utf8, has_title = files[0].is_quoted, files[0].encoding == "utf-8", len(layout.above) > 1
+    for file in files:
+        if not is_utf8 or (quoted and file.lines_with_odd_quotes % 2):
+            file.proofread(label)
     names = [f"_{position}" for position in range(len(layout.columns))]
-    frame = (
-        files[0]
-        .spark.read.option("columnPruning", False)
-        .csv(
-            [file.literal for file in files],
-            StructType([StructField(name, StringType()) for name in [*names, MALFORMED]]),
-            sep=layout.delimiter,
-            encoding=encoding,
-            header=layout.has_header,
-            ignoreLeadingWhiteSpace=is_spaced,
-            quote='"' if quoted else "",
-            escape='"' if quoted else "\0",
-            unescapedQuoteHandling="RAISE_ERROR",
-            columnNameOfCorruptRecord=MALFORMED,
-            # Allowing for newlines in fields limits a file to one task, so only files that may have them pay for it.
-            multiLine=bool(encoding or (quoted and survey.odd_quotes)),
-        )
+    reader = files[0].location.spark.read.option("columnPruning", False)
+    frame = reader.csv(
+        [file.location.literal for file in files],
+        StructType([StructField(name, StringType()) for name in [*names, MALFORMED]]),
+        sep=layout.delimiter,
+        encoding=java_name(label, files[0]),
+        header=len(layout.above) == 1,
+        ignoreLeadingWhiteSpace=layout.is_spaced,
+        quote='"' if quoted else "",
+        escape='"' if quoted else "\0",
+        unescapedQuoteHandling="RAISE_ERROR",
+        maxCharsPerColumn=LONGEST_FIELD,
+        columnNameOfCorruptRecord=MALFORMED,
+        # Allowing for newlines in fields limits a file to one task, so only files that may have them pay for it.
+        multiLine=has_title or not is_utf8 or (quoted and any(file.lines_with_odd_quotes for file in files)),
     )
-    return layout.finish(frame.toDF(*layout.columns, MALFORMED)), survey.lines
+    frame = with_file(frame)
+    if has_title:  # Spark can skip one line only. Blank lines may or may not count, hence the look at the content.
+        is_early = F.monotonically_increasing_id() < 2 * len(layout.above)
+        frame = frame.where(~(is_early & F.coalesce(F.btrim("_0", F.lit(' "\ufeff')), F.lit("")).isin(*layout.above)))
+    frame = frame.toDF(*layout.columns, MALFORMED, FILE)
+    return layout.finish(frame) if layout.finish else frame
 
 
 def read_delimited(
-    label: str, files: list[Location], delimiter: str | None, quoted: bool, encoding: str | None
-) -> tuple[DataFrame, int]:
+    label: str, locations: list[Location], source: Source, shape: Shape
+) -> tuple[DataFrame, list[TextFile]]:
     # Spark would apply the first file's header to all, whatever order the others have their columns in.
     alike = defaultdict(list)
-    for file in files:
-        head = file.read_bytes(_HEADER_BYTES).decode(encoding or "utf-8", "replace").removeprefix("\ufeff")
-        if first_line := next((line for line in head.splitlines() if line.strip()), None):
-            alike[movielens.recognise(first_line) or _header_layout(first_line, delimiter)].append(file)
+    for file, head in survey(label, locations, source.encoding):
+        if lines := [line for line in head.replace("\r", "\n").split("\n") if line.strip()]:
+            known = None if source.columns else movielens.recognise(lines[0])
+            layout = known or find_layout(label, lines, source, shape)
+            file = replace(file, delimiter=layout.delimiter, is_quoted=source.quoted and layout.may_be_quoted)
+            alike[layout, file.encoding, file.location if len(layout.above) > 1 else None].append(file)
     if not alike:
         raise MissingInputError(f"{label}: is empty")
-    if len({tuple(sorted(layout.columns)) for layout in alike}) > 1:
-        first, other = (group[0].name for group in list(alike.values())[:: len(alike) - 1])
+    if len(kinds := {tuple(sorted(layout.columns)): files[0] for (layout, *_), files in alike.items()}) > 1:
+        first, other, *_ = (file.location.name for file in kinds.values())
         raise InputError(f"{label}: its files do not all have the same columns; compare {first} to {other}")
-    frames, lines = zip(
-        *(_read_alike(label, group, layout, quoted, encoding) for layout, group in alike.items()), strict=True
-    )
-    return reduce(lambda left, right: left.unionByName(right), frames), sum(lines)
+    frames = [_read_alike(label, files, layout) for (layout, *_), files in alike.items()]
+    return _joined(frames), [file for files in alike.values() for file in files]

@@ -6,7 +6,7 @@ A draw is a least-squares sweep on ratings and priors to which noise has been ad
 priors' covariances and the features' ridges are drawn too, so there is no regularisation to set.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -25,13 +25,18 @@ _STEPS, _SETTLING_SWEEPS, _BURN_IN_SHARE = 2, 4, 0.15
 _PRIOR_RATINGS_FOR_NOISE = 20
 
 
+def last_draw(item_factors: np.ndarray) -> np.ndarray:
+    """Near enough, from what `sample_factors` returned."""
+    return item_factors[:, -item_factors.shape[1] // STRETCHES :] * np.float32(STRETCHES)
+
+
 def sample_factors(
     shard: Shard, offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, features: tuple[np.ndarray, np.ndarray],
-    rank: int, sweeps: int, seed: int,
+    rank: int, sweeps: int, seed: int, resume: Callable[[np.ndarray], None] | None = None,
 ) -> Generator[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:  # fmt: skip
     """User and item vectors whose dot product is the mean prediction, for `values` of deviation 1.
 
-    `features` are the shard's users' and all items', from `features_of`.
+    `features` are the shard's users' and all items', from `features_of`. `resume` puts trained items into the start.
     """
     width, count, lengths = rank + 2, len(features[1]), np.diff(offsets)
     item_counts = (yield np.bincount(columns, minlength=count)).copy()
@@ -39,6 +44,8 @@ def sample_factors(
     items = yield from Population.start(features[1], item_counts, shard.share_of(count), width, _USER_BIAS)
     alike, own = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, shard.number])
     items.vectors[:, items.free] = alike.normal(0, START_SPREAD, (count, width - 1))
+    if resume:
+        resume(items.vectors)
 
     by_user, raters = Entries(offsets, columns, np.ones_like(values), values.copy()), owners(offsets).astype(np.int32)
     by_item = by_user.transposed(count)

@@ -1,5 +1,7 @@
 """ALS with biases: rating = mean + user bias + item bias + p . q, by ridge regression on standardised ratings."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -26,7 +28,15 @@ def in_rating_units(items: np.ndarray, scale: Scale) -> np.ndarray:
     return vectors
 
 
+def _standardised(items: np.ndarray, scale: Scale) -> np.ndarray:
+    vectors = items.copy()
+    vectors[:, ITEM_BIAS] -= scale.mean / BIAS_UNIT
+    return vectors / np.float32(scale.deviation)
+
+
 class ExplicitAls(FactorModel):
+    carries: ClassVar[tuple[str, ...]] = ("item_vectors",)
+
     rank: int = Field(30, ge=1, le=2048)
     """The number of factors, besides the biases."""
     iterations: int = Field(15, ge=1)
@@ -50,5 +60,7 @@ class ExplicitAls(FactorModel):
 
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
         width, (users, items) = BIASES + self.rank, self.sides(feedback, self.rank, self.regularisation, seed)
-        yield from alternate(shard, entries_of(feedback), users, items, 0.0, self.iterations, self.steps)
+        if earlier := feedback.setting.earlier:
+            feedback.resume(items.vectors, _standardised(earlier["item_vectors"], Scale(*earlier["scale"])))
+        yield from alternate(shard, entries_of(feedback), users, items, 0.0, self.iterations, self.steps, bool(earlier))
         return users.vectors[:, :width], {"item_vectors": in_rating_units(items.vectors[:, :width], feedback.scale)}

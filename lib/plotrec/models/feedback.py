@@ -1,13 +1,13 @@
 """Ratings as models see them. Every statistic here comes from the rows given, so held-out ones cannot leak in."""
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from plotrec.arrays import owners
+from plotrec.arrays import Arrays, owners
 from plotrec.models.profiles import Profiles
 from plotrec.spark.rounds import Shard, gather
 from plotrec.vectors.space import ItemVectors
@@ -42,6 +42,8 @@ class Setting:
     """Those that the model asked for."""
     half_life: float = np.inf
     """Of a view, in seconds."""
+    earlier: Arrays = field(default_factory=dict)
+    """What the model `carries` from the live release, with that one's `rated` as today's positions, or -1."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,13 @@ class Feedback:
 
     def standardised(self) -> np.ndarray:
         return self.scale.standardised(self.profiles.values)
+
+    def resume(self, vectors: np.ndarray, earlier: np.ndarray) -> None:
+        """Copy rows that follow `setting.earlier`'s rated items into these, which follow today's."""
+        items = self.setting.earlier["rated"]
+        rows = np.minimum(np.searchsorted(self.rated, items), len(self.rated) - 1)
+        is_kept = self.rated[rows] == items
+        vectors[rows[is_kept], : earlier.shape[1]] = earlier[is_kept]
 
     def viewing(self, now: np.ndarray | float) -> np.ndarray:
         """What each row's views say at this time. Twice the views say less than twice as much."""

@@ -32,6 +32,7 @@ def _strongest_pattern(entries: Entries, items: int) -> Generator[np.ndarray, np
 
 class ImplicitAls(FactorModel):
     needs_explicit = predicts_ratings = False
+    carries = ("item_vectors",)
 
     rank: int = Field(64, ge=1, le=2048)
     """The number of factors."""
@@ -50,7 +51,9 @@ class ImplicitAls(FactorModel):
         ridge = yield from self._ridge(entries, len(feedback.item_counts))
         users = Side.zeros(np.full(len(feedback.offsets) - 1, ridge), self.rank)
         items = Side.random(np.full(len(feedback.item_counts), ridge), self.rank, seed)
-        yield from alternate(shard, entries, users, items, 1.0, self.iterations, self.steps)
+        if earlier := feedback.setting.earlier:
+            feedback.resume(items.vectors, earlier["item_vectors"])
+        yield from alternate(shard, entries, users, items, 1.0, self.iterations, self.steps, bool(earlier))
         return users.vectors[:, : self.rank], {"item_vectors": items.vectors[:, : self.rank]}
 
     def confidences(self, feedback: Feedback, pulls: np.ndarray) -> np.ndarray:

@@ -65,6 +65,12 @@ class Model(Options, ABC):
     """Such a model is given no views either."""
     predicts_ratings: ClassVar[bool] = True
     most_ratings: ClassVar[int | None] = None
+    carries: ClassVar[tuple[str, ...]] = ()
+    """Those of `fit`'s shared arrays from which it can go on the next night."""
+
+    def for_trial(self) -> "Model":
+        """What the gate trains on a sample in its place."""
+        return self
 
     @property
     def user_width(self) -> int:

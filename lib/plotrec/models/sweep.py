@@ -17,6 +17,7 @@ from plotrec.spark.rounds import Shard, run_in_step
 
 _USERS_AT_ONCE = 1024
 _START_LENGTH = 0.5
+_RESUMED_ONE_IN = 5
 
 
 class Entries(NamedTuple):
@@ -113,10 +114,17 @@ def solve_items(
 
 
 def alternate(
-    shard: Shard, entries: Entries, users: Side, items: Side, everywhere: float, iterations: int, steps: int
-) -> Generator[np.ndarray, np.ndarray, None]:
-    """Minimise the entries' and ridges' costs plus everywhere * (user . item)**2 over all pairs."""
+    shard: Shard, entries: Entries, users: Side, items: Side, everywhere: float, iterations: int, steps: int,
+    is_resumed: bool = False,
+) -> Generator[np.ndarray, np.ndarray, None]:  # fmt: skip
+    """Minimise the entries' and ridges' costs plus everywhere * (user . item)**2 over all pairs.
+
+    With items that are already trained, the users catch up first, and fewer sweeps follow.
+    """
     by_item = entries.transposed(len(items.vectors))
+    if is_resumed:
+        iterations = -(-iterations // _RESUMED_ONE_IN)
+        solve_users(entries, users, items.vectors, everywhere, 2 * steps)
     for iteration in range(iterations):
         solve_users(entries, users, items.vectors, everywhere, steps)
         yield from solve_items(shard, by_item, items, users.vectors, everywhere, steps)

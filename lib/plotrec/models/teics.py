@@ -27,6 +27,8 @@ Refit = Callable[[np.ndarray], Theta]
 
 
 class Teics(TextFactorModel, ExplicitAls):
+    carries = ()
+
     rank: int = Field(50, ge=1, le=2048)
     """The number of factors, besides the biases. With `cnn` it is `vectors.cnn.dimensions` instead."""
     iterations: int = Field(10, ge=1)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from plotrec.arrays import Arrays, offsets_of, row_lists
+from plotrec.arrays import Arrays, offsets_of, positions, row_lists
 from plotrec.errors import InputError
 from plotrec.ingest.catalogue import Catalogue
 from plotrec.ingest.ratings import LONGEST_HISTORY, Ratings
@@ -88,16 +88,23 @@ def load_spaces(shipped: Mapping[str, Shipped]) -> Spaces:
     return {name: ItemVectors.from_arrays(space.load()) for name, space in shipped.items()}
 
 
+def _carried(model: Model, earlier: Arrays, ids: pa.Array) -> Arrays:
+    """From a stored model."""
+    rated = positions(earlier["item_ids"].take(earlier["rated"]), ids)
+    return {name: earlier[name] for name in (*model.carries, "scale")} | {"rated": rated}
+
+
 def fit(
-    workspace: Workspace, model: Model, ratings: Ratings, catalogue: Catalogue, content: Mapping[str, Shipped]
-) -> Trained:
-    shipped, seed = workspace.ship({"ids": catalogue.ids}), workspace.seed
+    workspace: Workspace, model: Model, ratings: Ratings, catalogue: Catalogue, content: Mapping[str, Shipped],
+    earlier: Arrays | None = None,
+) -> Trained:  # fmt: skip
+    carried = _carried(model, earlier, catalogue.ids) if earlier and model.carries else {}
+    shipped, seed = workspace.ship({"ids": catalogue.ids} | carried), workspace.seed
     size, explicit, half_life = len(catalogue.ids), ratings.explicit, ratings.half_life
 
     def start(shard: Shard) -> Rounds:
-        return _train(
-            model, shard, shipped.load()["ids"], Setting(size, explicit, load_spaces(content), half_life), seed
-        )
+        ids = (given := shipped.load()).pop("ids")
+        return _train(model, shard, ids, Setting(size, explicit, load_spaces(content), half_life, given), seed)
 
     blocks = cut_to_fit(workspace, ratings.blocks, catalogue.user_count * model.user_width, FLOATS_A_BLOCK)
     return Trained(model, *train(workspace, blocks, start))

@@ -10,23 +10,15 @@ from plotrec.arrays import Arrays
 from plotrec.ingest.inputs import Inputs
 from plotrec.models.audience import STRANGERS, audience
 from plotrec.models.training import require_suitable
-from plotrec.pipeline.attempt import ingest
+from plotrec.pipeline.attempt import describe, ingest
 from plotrec.pipeline.durations import Counts
 from plotrec.pipeline.estimate import Estimate, estimate
-from plotrec.pipeline.job import describe
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.progress import Progress
 from plotrec.spark.files import Location
 from plotrec.spark.workspace import Workspace
 from plotrec.store.output import Output
-
-
-class _Traceless(Workspace):
-    """Keeps rows on the executors, since the usual scratch space is inside the output folder."""
-
-    def keep(self, frame: DataFrame, **options: str) -> DataFrame:
-        return frame.localCheckpoint()
 
 
 def _texts(frame: DataFrame | None) -> tuple[int, int]:
@@ -61,7 +53,9 @@ def _count(workspace: Workspace, inputs: Inputs) -> Counts:
 def dry_run(spark: SparkSession, settings: Settings, run_id: str, progress: Progress) -> Estimate:
     summary, output = Summary(run_id), Output(Location.of(spark, settings.out))
     output.check()
-    workspace = _Traceless(spark, output.private, settings.seed, settings.cluster.shards, progress=progress)
+    workspace = Workspace(
+        spark, output.private, settings.seed, settings.cluster.shards, progress=progress, has_disk=False
+    )
     try:
         inputs = ingest(workspace, settings, summary, unused=("test", "lists"))
         if inputs.ratings:

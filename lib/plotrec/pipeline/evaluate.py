@@ -1,47 +1,35 @@
 """`plotrec evaluate`: compare models on the same splits, and record how they did."""
 
 import json
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import product
-from multiprocessing.pool import ThreadPool
 
-import numpy as np
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from plotrec.arrays import Arrays
 from plotrec.errors import InputError
 from plotrec.evaluation.metrics import Metric
 from plotrec.evaluation.splits import Split
-from plotrec.evaluation.tallies import SEGMENTS, Estimate, estimates
 from plotrec.ingest.inputs import Inputs
 from plotrec.ingest.ratings import Ratings
 from plotrec.models.training import require_suitable
 from plotrec.pipeline.answerers import pack_lists
-from plotrec.pipeline.attempt import attempt
+from plotrec.pipeline.attempt import ingest, work_area
+from plotrec.pipeline.build import Build
 from plotrec.pipeline.contest import Contender
+from plotrec.pipeline.results import Result, run_plan
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.pipeline.texts import embedded_spaces
-from plotrec.pipeline.trials import Plan, Trials
+from plotrec.pipeline.trials import Plan
 from plotrec.progress import Progress
-from plotrec.spark.blocks import Blocks
-from plotrec.spark.rounds import train
+from plotrec.spark.files import Location
 from plotrec.spark.workspace import Workspace
+from plotrec.store.output import Output
+from plotrec.store.retention import EVALUATION
 
-_RATINGS_FOR_ONE_TASK = 5_000_000
 _LISTS_LABEL = "given lists"
-
-
-@dataclass(frozen=True)
-class Result:
-    label: str
-    settings: dict[str, object]
-    """Those that a search chose most often, where there was one."""
-    searched: list[str]
-    estimates: dict[tuple[str, Metric], Estimate]
-    """By segment and metric."""
 
 
 @dataclass(frozen=True)
@@ -82,49 +70,14 @@ def _contenders(settings: Settings, inputs: Inputs, ratings: Ratings, metrics: l
     return able
 
 
-def _run(workspace: Workspace, plan: Plan, blocks: Blocks, ratings: int) -> list[Arrays]:
-    """Ratings that one task can hold are not sharded: the cores take different trials instead."""
-    trials = [(split, place) for split in range(plan.split.count) for place in range(len(plan.contenders))]
-    if ratings <= _RATINGS_FOR_ONE_TASK and not workspace.shards:
-        blocks = Blocks(blocks.frame, replace(blocks.layout, shards=1))
-    teams = max(1, min(workspace.cores // blocks.layout.shards, len(trials)))
-
-    def run(team: int) -> Arrays:
-        whole_splits = plan.split.count >= teams
-        own = [trial for at, trial in enumerate(trials) if (trial[0] if whole_splits else at) % teams == team]
-        watched = workspace if team == 0 else replace(workspace, progress=Progress())
-        return train(watched, blocks, lambda shard: Trials(plan, shard).run(own))[0]
-
-    # Ctrl-C does not wait for this pool's threads. A fixed port serves one stage at a time.
-    with ThreadPool(1 if workspace.port else teams) as pool:
-        return pool.map(run, range(teams))
-
-
-def _results(plan: Plan, parts: list[Arrays]) -> list[Result]:
-    tallies = np.sum([part["tallies"] for part in parts], axis=0)
-    chosen, results = np.max([part["chosen"] for part in parts], axis=0), []
-    if (chosen < 0).any():
-        raise InputError(f"holding out {plan.split} leaves nothing to train on, to test on, or to validate a search on")
-    for contender, choices in zip(plan.contenders, chosen.T, strict=True):
-        variants = [variant.model_dump() for variant in contender.variants] or [{}]
-        searched = [name for name in variants[0] if any(variant[name] != variants[0][name] for variant in variants)]
-        results.append(Result(contender.label, variants[np.bincount(choices).argmax()], searched, {}))
-    for (row, segment), (column, metric) in product(enumerate(SEGMENTS), enumerate(plan.metrics)):
-        for place, found in estimates(metric, tallies[:, row, column]).items():
-            results[place].estimates[segment, metric] = found
-    return results
-
-
 def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: Summary) -> Evaluation:
     ratings, catalogue, options = inputs.ratings, inputs.catalogue, settings.evaluate
     assert ratings
     metrics, (split, validation) = options.chosen_metrics(ratings.explicit), _splits(settings, ratings)
     contenders, usual = _contenders(settings, inputs, ratings, metrics), settings.usual_spaces
     wanted = [name for contender in contenders for model in contender.variants for name in model.text_spaces(usual)]
-    spaces = {
-        name: workspace.ship(space.as_arrays())
-        for name, space in embedded_spaces(workspace, settings, inputs, list(dict.fromkeys(wanted)), summary)
-    }
+    embedded = embedded_spaces(Build.in_work_area(workspace, summary), settings, inputs, list(dict.fromkeys(wanted)))
+    spaces = {name: own.shipped for name, own in embedded}
     with summary.timed("evaluate", workspace.progress) as stage:
         plan = Plan(
             contenders, metrics, split, validation, options.among == "test_items", options.liked, ratings.explicit,
@@ -134,30 +87,42 @@ def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: 
         blocks, stage.rows = ratings.blocks, catalogue.pair_count
         if inputs.lists:
             blocks = blocks.beside(inputs.lists, F.col("user_id"), pack_lists)
-        parts = _run(workspace, plan, blocks, stage.rows)
-    results = _results(plan, parts)
+        results = run_plan(workspace, plan, blocks, stage.rows)
 
     among = "held-out items" if split.holds_out_items else "candidates" if settings.candidates.path else "catalogue"
     among = "each user's test items" if plan.among_test_items else among
     return Evaluation(split, among + ("" if plan.liked is None else f", liked from {plan.liked:g}"), metrics, results)
 
 
+def _rows(run_id: str, evaluation: Evaluation) -> list[tuple[object, ...]]:
+    now = datetime.now(UTC)
+    return [
+        (run_id, now, str(evaluation.split), None if metric.is_of_ratings else evaluation.among, result.label,
+         json.dumps(result.settings), segment, str(metric), *found)
+        for result in evaluation.results
+        for (segment, metric), found in result.estimates.items()
+    ]  # fmt: skip
+
+
 def run_evaluation(spark: SparkSession, settings: Settings, run_id: str, progress: Progress) -> Evaluation:
-    summary = Summary(run_id)
-    with attempt(spark, settings, summary, progress, unused=("pairs", "users")) as (workspace, output, read):
-        evaluation, now = _compare(workspace, settings, read(), summary), datetime.now(UTC)
-        rows = [
-            (run_id, now, str(evaluation.split), None if metric.is_of_ratings else evaluation.among, result.label,
-             json.dumps(result.settings), segment, str(metric), *found)
-            for result in evaluation.results
-            for (segment, metric), found in result.estimates.items()
-        ]  # fmt: skip
-        if not rows:
+    """It takes no lock, as it only adds to a table of its own."""
+    summary, output = Summary(run_id), Output(Location.of(spark, settings.out))
+    output.check()
+    existed = output.folder.exists()
+    try:
+        with work_area(output, settings, run_id + EVALUATION, progress) as workspace:
+            inputs = ingest(workspace, settings, summary, unused=("pairs", "users"))
+            evaluation = _compare(workspace, settings, inputs, summary)
+        if not (rows := _rows(run_id, evaluation)):
             raise InputError("nothing could be measured: no user with training ratings has a relevant test rating")
         with summary.timed("publish", progress) as stage:
             output.claim()
             output.log("evaluations", *rows)
             stage.rows = len(rows)
+    finally:
+        with suppress(Exception):
+            if not output.is_claimed():
+                output.remove_traces(with_folder=not existed)
     summary.status = "evaluated"
     summary.save(settings.summary)
     return evaluation

@@ -1,29 +1,25 @@
-"""All settings of a run, from a TOML file, flags and KEY=VALUE pairs."""
+"""All settings of a run."""
 
 import json
-import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
-from plotrec.errors import InputError
-from plotrec.ingest.inputs import InputOptions
+from plotrec.ingest.choosing import InputOptions
 from plotrec.models.model import Model
 from plotrec.models.registry import ModelName, ModelOptions
-from plotrec.options import Options, explain
+from plotrec.options import Options
 from plotrec.pipeline.contest import EvaluateOptions
+from plotrec.pipeline.gate import GateOptions
+from plotrec.pipeline.rebuild import RebuildOptions
 from plotrec.search.topk import SearchOptions
+from plotrec.store.retention import KeepOptions
 from plotrec.text.corpus import TextOptions
 from plotrec.vectors.attributes import ATTRIBUTES
 from plotrec.vectors.hybrid import INGREDIENTS
 from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE, TEXT_SPACES, VectorOptions
-
-_FEEDBACK = ["ratings", "events"]
-_EXTRAS = {"torch": "torch", "encoder": "sentence_transformers"}
 
 
 class ClusterOptions(Options):
@@ -35,6 +31,8 @@ class ClusterOptions(Options):
     """Scratch space that the driver and every executor can reach. Unset: inside `out`."""
     jars: str | None = None
     """A folder of Delta's jars, for a machine without a network. Unset: `PLOTREC_JARS`, or the cache."""
+    lock_seconds: float = Field(300, ge=1)
+    """Another run may take the [lock](nightly.md#one-writer) once this one has been silent for so long."""
     log: Path | None = None
     """The file for Spark's own output. Unset: one for each run, in the cache folder."""
 
@@ -46,8 +44,10 @@ class Settings(InputOptions):
     """A file on the driver's disk for the run summary, as JSON."""
     dry_run: bool = False
     """Have `plotrec run` only check the inputs and [estimate](sizing.md#dry-run) what the run would take."""
+    publish: bool = True
+    """Otherwise the release is only built and kept, for `plotrec diff` and `plotrec promote`."""
     seed: int = Field(0, ge=0)
-    """The same seed, input and shard count give the same tables."""
+    """The same seed, input and shard count give the same tables from a full rebuild."""
     top_k: int = Field(50, ge=1, le=10_000)
     """The length of each list of neighbours or recommendations."""
     model: ModelName | None = None
@@ -57,6 +57,9 @@ class Settings(InputOptions):
     models: ModelOptions = ModelOptions()
     evaluate: EvaluateOptions = EvaluateOptions()
     search: SearchOptions = SearchOptions()
+    rebuild: RebuildOptions = RebuildOptions()
+    gate: GateOptions = GateOptions()
+    keep: KeepOptions = KeepOptions()
     cluster: ClusterOptions = ClusterOptions()
     spark: dict[str, str] = {}
     """Spark's own settings, without the leading `spark.`, as in `spark.driver.memory = "8g"`. Those given to
@@ -115,81 +118,4 @@ class Settings(InputOptions):
 
     def for_the_record(self) -> dict[str, Any]:
         """What a release keeps. Spark's settings are left out because they hold credentials."""
-        return json.loads(without_passwords(self.model_dump_json(exclude={"spark"})))
-
-
-def without_passwords(text: str) -> str:
-    return re.sub(r'(?<=://)[^/@\s"]*:[^@\s"]*@', "", text)
-
-
-def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
-    # Spark has keys that extend other keys, so they cannot be nested.
-    *parents, last = key.split(".", 1 if key.startswith("spark.") else -1)
-    for parent in parents:
-        tree = tree.setdefault(parent, {})
-        if not isinstance(tree, dict):
-            raise InputError(f"setting {key}: {parent} is already set to a single value")
-    tree[last] = value
-
-
-def _parse_assignment(assignment: str) -> tuple[str, Any]:
-    key, equals, text = assignment.partition("=")
-    if not equals:
-        raise InputError(f"--set {assignment}: write it as KEY=VALUE")
-    try:
-        return key.strip(), tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key.strip(), text  # a string whose quotes the shell took
-
-
-def _require(settings: Settings, subject: str, one_of: list[str]) -> None:
-    if not any(getattr(settings, name).path for name in one_of):
-        raise InputError(f"{subject} needs {' or '.join(f'--{name}' for name in one_of)}")
-
-
-def _check_together(settings: Settings) -> None:
-    if not settings.items.path and not settings.has_feedback:
-        raise InputError("nothing to learn from: give --items, --ratings or --events")
-    needs = {"pairs": ["ratings"], "candidates": _FEEDBACK, "corpus": ["items"], "test": _FEEDBACK, "lists": ["test"]}
-    for name, needed in (needs | {"users": _FEEDBACK}).items():
-        if getattr(settings, name).path:
-            _require(settings, f"{name}:", needed)
-    if settings.model:
-        _require(settings, "setting model:", _FEEDBACK)
-    if settings.lists.path and settings.evaluate.among == "test_items":
-        raise InputError("lists: they can only be judged with evaluate.among = catalogue")
-    _check_spaces(settings, "vectors.spaces", settings.vectors.spaces or [])
-    _check_spaces(settings, "model", settings.named(settings.ranking_model).text_spaces([]))
-    for contender in settings.evaluate.contenders(settings.models, [], settings.seed):
-        _check_spaces(settings, "evaluate.models", [name for own in contender.variants for name in own.text_spaces([])])
-    if settings.summary and settings.summary.is_dir():
-        raise InputError(f"summary {settings.summary}: is a folder, not a file")
-
-
-def _check_spaces(settings: Settings, setting: str, spaces: list[str]) -> None:
-    for space in spaces:
-        if space != HYBRID_SPACE:
-            _require(settings, f"setting {setting}: {space}", _FEEDBACK if space == TASTE_SPACE else ["items"])
-    for space in settings.vectors.with_foundations(spaces):
-        if space == "pretrained" and not settings.vectors.pretrained.path:
-            raise InputError(f"setting {setting}: pretrained needs vectors.pretrained.path")
-        extra = getattr(settings.vectors, space).extra
-        if extra and not find_spec(_EXTRAS[extra]):
-            raise InputError(f"setting {setting}: {space} needs an extra: pip install 'plotrec[{extra}]'")
-
-
-def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Sequence[str] = ()) -> Settings:
-    """`flags` that are not None override the file, and `assignments` override both."""
-    try:
-        tree = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
-    except (OSError, ValueError) as error:
-        raise InputError(f"config {config}: {getattr(error, 'strerror', error)}") from None
-    for key, value in [*flags.items(), *map(_parse_assignment, assignments)]:
-        if value is not None:
-            _assign(tree, key, value)
-    try:
-        settings = Settings.model_validate(tree)
-    except ValidationError as error:
-        raise InputError(explain(error, Settings)) from None
-    _check_together(settings)
-    return settings
+        return self.model_dump(mode="json", exclude={"spark"})

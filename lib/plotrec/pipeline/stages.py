@@ -1,133 +1,107 @@
 """The stages from checked input to a complete release, in order."""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from pyspark.sql import functions as F
 
 from plotrec.arrays import Arrays
 from plotrec.errors import InputError
+from plotrec.fingerprints import logic
 from plotrec.ingest.inputs import Inputs
-from plotrec.ingest.ratings import Ratings
-from plotrec.ingest.users import cut_to_fit
-from plotrec.models.audience import audience
-from plotrec.models.model import CONTENT, NOTHING, spaces_for
-from plotrec.models.predict import predict
-from plotrec.models.recommend import ROWS_A_BLOCK, popular, recommend
-from plotrec.models.serving import Served, prepare
-from plotrec.models.training import Trained, fit, load_spaces, require_suitable
+from plotrec.models.training import require_suitable
+from plotrec.pipeline.build import Build
+from plotrec.pipeline.learning import Learning
+from plotrec.pipeline.neighbours import neighbours_stage
 from plotrec.pipeline.settings import Settings
-from plotrec.pipeline.summary import Stage, Summary
-from plotrec.pipeline.texts import embedded_spaces, store_vectors
-from plotrec.search.neighbours import find_neighbours
+from plotrec.pipeline.texts import Embedded, embedded_spaces, store_vectors
+from plotrec.pipeline.trial import trial_stage
 from plotrec.spark.driver import driver_frame
-from plotrec.spark.workspace import Shipped, Workspace
-from plotrec.store.release import LISTS, Draft
+from plotrec.store.shelf import Draft
 from plotrec.store.tables import RESULT_TABLES
 from plotrec.vectors.attributes import PROMINENCE
+from plotrec.vectors.hybrid import basis_of
 from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE
 from plotrec.vectors.space import ItemVectors
-
-Content = Mapping[str, Shipped]
 
 
 @dataclass(frozen=True)
 class Stages:
-    workspace: Workspace
+    build: Build
     settings: Settings
     inputs: Inputs
-    draft: Draft
-    summary: Summary
 
     def run(self) -> None:
-        workspace, settings, inputs = self.workspace, self.settings, self.inputs
+        build, settings, inputs, chosen = self.build, self.settings, self.inputs, self.settings.vectors.chosen
         if inputs.ratings:
-            model = settings.named(settings.ranking_model)
-            require_suitable(settings.ranking_model, model, inputs.ratings, inputs.catalogue)
+            require_suitable(
+                settings.ranking_model, settings.named(settings.ranking_model), inputs.ratings, inputs.catalogue
+            )
         content = {}
-        for name, space in embedded_spaces(workspace, settings, inputs, settings.text_spaces, self.summary, self.draft):
-            content[name] = workspace.ship(space.as_arrays())
-            if name in settings.vectors.chosen:
-                self._neighbours(name, space)
+        for name, own in embedded_spaces(build, settings, inputs, settings.text_spaces, chosen):
+            content[name] = own
+            if name in chosen:
+                self._search(name, own)
         if not inputs.ratings and content.keys() <= {PROMINENCE}:
             raise InputError("items: no plot shares a word with another, and there are no ratings to learn from")
 
-        taste, counts = None, np.zeros(len(inputs.catalogue.ids))
-        if inputs.ratings and (factors := self._learn_from_ratings(inputs.ratings, content)):
-            taste = ItemVectors.with_direction("cosine", factors["rated"], factors["item_vectors"])
-            counts[factors["rated"]] = factors["item_counts"]
-            if TASTE_SPACE in settings.vectors.chosen:
-                self._derive(TASTE_SPACE, lambda: taste)
-        if HYBRID_SPACE in settings.vectors.chosen:
-            usual = {name: own for name, own in content.items() if name.partition(".")[0] in settings.usual_spaces}
-            self._derive(HYBRID_SPACE, lambda: settings.vectors.hybrid.blend(load_spaces(usual), taste, counts))
+        taste, identity = None, None
+        if inputs.ratings:
+            learning = Learning(build, settings, inputs, inputs.ratings, content)
+            learning.serve()
+            taste, identity = learning.taste, learning.trained.record.identity
+        if taste and TASTE_SPACE in chosen:
+            self._derive(TASTE_SPACE, build.recipe(logic(Stages)), [identity], lambda _: _taste_space(taste))
+        if HYBRID_SPACE in chosen:
+            self._hybrid(content, taste, identity)
+        sources = [inputs.fingerprints.get(name) for name in ("items", "ratings", "events")], settings.events.min_weight
+        build.stage("items", build.recipe(logic(Stages)), sources, self._items)
+        if inputs.ratings and settings.gate.enabled:
+            trial_stage(build, settings, inputs, inputs.ratings, content)
 
-    def _stage(self, name: str) -> AbstractContextManager[Stage]:
-        return self.summary.timed(name, self.workspace.progress)
+    def _search(self, name: str, own: Embedded) -> None:
+        anchor, ids = "" if getattr(self.settings.vectors, name).is_steady else own.origin, self.inputs.catalogue.ids
+        neighbours_stage(self.build, self.settings, ids, name, own.identity, lambda: own.space, anchor)
 
-    def _neighbours(self, name: str, space: ItemVectors) -> None:
-        def report(recall: float) -> None:
-            self.summary.recall[name] = round(recall, 4)
-            self.workspace.progress.note(f"approximate search finds {recall:.1%} of the true {name} neighbours")
+    def _hybrid(self, content: Mapping[str, Embedded], taste: Arrays | None, identity: str | None) -> None:
+        options, counts = self.settings.vectors.hybrid, np.zeros(len(self.inputs.catalogue.ids))
+        usual = {name: own for name, own in content.items() if name.partition(".")[0] in self.settings.usual_spaces}
+        if taste:
+            counts[taste["rated"]] = taste["item_counts"]
 
-        with self._stage(f"neighbours.{name}") as stage:
-            if len(space.items) > 1:
-                ids, k = self.inputs.catalogue.ids, self.settings.top_k
-                lists = find_neighbours(self.workspace, space, ids, k, self.settings.search, report)
-                labels = {"space": F.lit(name), "metric": F.lit(space.metric)}
-                stage.rows = self.draft.add_rows("neighbours", lists.withColumns(labels))
+        def blend(basis: Arrays | None) -> ItemVectors:
+            spaces = {name: own.space for name, own in usual.items()}
+            return options.blend(spaces, _taste_space(taste) if taste else None, counts, basis)
 
-    def _derive(self, name: str, build: Callable[[], ItemVectors]) -> None:
-        with self._stage(f"vectors.{name}") as stage:
-            space = build()
-            store_vectors(self.workspace, self.draft, name, space, self.inputs.catalogue.ids)
-            stage.rows = len(space.items)
-        self._neighbours(name, space)
+        recipe = self.build.recipe(
+            logic(options), options, bool(taste), {name: own.origin for name, own in usual.items()}
+        )
+        self._derive(HYBRID_SPACE, recipe, [identity, *(own.identity for own in usual.values())], blend)
 
-    def _fit(self, name: str, ratings: Ratings, content: Content) -> Trained:
-        model, catalogue = self.settings.named(name), self.inputs.catalogue
-        trained = fit(self.workspace, model, ratings, catalogue, spaces_for(model, self.settings.usual_spaces, content))
-        self.draft.add_model(name, trained.shared | {"item_ids": catalogue.ids}, trained.user_rows())
-        return trained
+    def _derive(
+        self, name: str, recipe: str, sources: list[object], make: Callable[[Arrays | None], ItemVectors]
+    ) -> None:
+        """A space that is quick to make from others, and so is not stored for later nights. Its basis is."""
+        build, ids = self.build, self.inputs.catalogue.ids
+        earlier = build.earlier(f"vectors.{name}", recipe) if name == HYBRID_SPACE else None
+        space = cache(lambda: make(earlier.load("basis") if earlier else None))
 
-    def _served(self, trained: Trained, content: Content) -> Served:
-        catalogue, own = self.inputs.catalogue, spaces_for(trained.model, self.settings.usual_spaces, content)
-        prepared = prepare(trained.model, trained.shared, load_spaces(own), catalogue.is_candidate)
-        return Served(trained.model, self.workspace.ship(prepared | {"ids": catalogue.ids}).load)
+        def store(draft: Draft) -> int:
+            store_vectors(build.workspace, draft, name, space(), ids)
+            if basis := basis_of(space()):
+                draft.save("basis", basis)
+            return len(space().items)
 
-    def _learn_from_ratings(self, ratings: Ratings, content: Content) -> Arrays | None:
-        """Returns what the model of tastes learnt, if a chosen space needs it."""
-        workspace, settings, inputs = self.workspace, self.settings, self.inputs
-        names, taste_model = settings.trained_models(ratings.explicit)
-        with self._stage("train") as stage:
-            trained = {name: self._fit(name, ratings, content) for name in names}
-            stage.rows = inputs.catalogue.pair_count
+        stored = build.stage(f"vectors.{name}", recipe, [*sources, self.inputs.catalogue.id_keys], store, earlier)
+        neighbours_stage(build, self.settings, ids, name, stored.record.identity, space)
 
-        with self._stage("recommend") as stage:
-            ranking = trained[settings.ranking_model]
-            served, most_rows = self._served(ranking, content), inputs.most_lists * settings.top_k
-            users = cut_to_fit(workspace, ranking.users, most_rows, ROWS_A_BLOCK)
-            users = audience(workspace, users, inputs.users, inputs.active_since)
-            lists = recommend(served, users, settings.top_k, settings.search)
-            stage.rows = self.draft.add_rows("recommendations", lists)
-            self.draft.add_rows("popular", popular(workspace, served, settings.top_k))
-        self.summary.counts["items_scored_from_text"] = int(np.sum(served.load()["basis"] == CONTENT))
-        self.summary.counts["items_not_scored"] = int(np.sum(served.load()["basis"] == NOTHING))
-
-        if ratings.explicit:
-            with self._stage("predict") as stage:
-                rating, lists = trained[settings.rating_model], self.draft.table("recommendations", workspace.spark)
-                pairs = inputs.pairs or lists.select("user_id", F.col(f"{LISTS}.item_id").alias("item_id"))
-                if inputs.pairs or rating is not ranking:
-                    users = cut_to_fit(workspace, rating.users, inputs.rows.get("pairs", most_rows), ROWS_A_BLOCK)
-                served = served if rating is ranking else self._served(rating, content)
-                stage.rows = self.draft.add_rows("predictions", predict(served, users, pairs))
-        return trained[taste_model].shared if taste_model else None
-
-    def store_items(self) -> None:
-        blank = driver_frame(self.workspace.spark, [], RESULT_TABLES["items"])
+    def _items(self, draft: Draft) -> int:
+        blank = driver_frame(self.build.workspace.spark, [], RESULT_TABLES["items"])
         items = (self.inputs.items or blank).select(*blank.drop("rating_count").columns)
         counts = (self.inputs.ratings.by_item if self.inputs.ratings else blank).select("item_id", "rating_count")
-        self.draft.add_rows("items", items.join(counts, "item_id", "full").fillna({"rating_count": 0}))
+        return draft.add_rows("items", items.join(counts, "item_id", "full").fillna({"rating_count": 0}))
+
+
+def _taste_space(taste: Arrays) -> ItemVectors:
+    return ItemVectors.with_direction("cosine", taste["rated"], taste["item_vectors"])

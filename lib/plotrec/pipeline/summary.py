@@ -10,10 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from plotrec.progress import Progress
+from plotrec.store.manifest import RUN_TIME
 
 
 def new_run_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+    return f"{datetime.now(UTC):{RUN_TIME}}-{secrets.token_hex(3)}"
 
 
 @dataclass
@@ -28,6 +29,10 @@ class Summary:
     run_id: str
     status: str = "running"
     reason: str | None = None
+    objections: list[str] = field(default_factory=list)
+    """The gate's, accepted or not."""
+    rebuild: str | None = None
+    """Why the run started from nothing, if it did."""
     stages: dict[str, Stage] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     recall: dict[str, float] = field(default_factory=dict)
@@ -50,4 +55,4 @@ class Summary:
         yield stage
         stage.seconds = round(time.perf_counter() - start, 3)
         self.stages[name] = stage
-        progress.stage_finished(name, stage.seconds, stage.rows)
+        progress.stage_finished(name, stage.seconds, stage.rows, stage.reused)

@@ -7,10 +7,10 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from plotrec.arrays import Arrays, offsets_of, owners
+from plotrec.arrays import Arrays, id_keys, offsets_of, owners
 from plotrec.evaluation.answers import Answers, Judged
 from plotrec.evaluation.metrics import Metric
-from plotrec.evaluation.rows import Rows, id_keys, scramble
+from plotrec.evaluation.rows import Rows, scramble
 from plotrec.evaluation.splits import Split
 from plotrec.evaluation.tallies import no_tallies, tally
 from plotrec.ingest.ratings import NO_TIME

@@ -7,9 +7,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.fs
 from deltalake import DeltaTable, QueryBuilder
+from deltalake.fs import DeltaStorageHandler
 
 from plotrec.errors import InputError
-from plotrec.store.tables import MODEL_FILE, require_known_format
+from plotrec.store.tables import MODEL_FILE, RESULT_TABLES, require_known_format
 
 
 def _select(table: DeltaTable, columns: str, clauses: str = "") -> pa.Table:
@@ -20,28 +21,46 @@ def _literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def files_in(out: str) -> pyarrow.fs.FileSystem:
+    """With the same stores and credentials as the tables."""
+    if ":" in out.split("/")[0]:
+        return pyarrow.fs.PyFileSystem(DeltaStorageHandler(out))
+    return pyarrow.fs.SubTreeFileSystem(str(Path(out).expanduser().resolve()), pyarrow.fs.LocalFileSystem())
+
+
+def publications(out: str, clauses: str = "") -> list[dict[str, Any]]:
+    """The rows of `releases`, newest first."""
+    if not DeltaTable.is_deltatable(table := f"{out.rstrip('/')}/releases"):
+        return []
+    return _select(DeltaTable(table), "*", f"ORDER BY published_at DESC {clauses}").to_pylist()
+
+
 class LiveRelease:
-    def __init__(self, out: str) -> None:
-        self._out = out.rstrip("/")
-        if not DeltaTable.is_deltatable(f"{self._out}/releases"):
+    """The release that is live when this is made. It goes on reading that one while later ones are published."""
+
+    def __init__(self, out: str | Path) -> None:
+        self._out = str(out).rstrip("/")
+        if not (rows := publications(self._out, "LIMIT 1")):
             raise InputError(f"no release in {out}: name the folder that `plotrec run` wrote with --out")
-        releases = DeltaTable(f"{self._out}/releases")
-        (newest,) = _select(
-            releases, "format_version, table_versions, models, settings", "ORDER BY published_at DESC LIMIT 1"
-        ).to_pylist()
+        (newest,) = rows
         require_known_format(newest["format_version"], out)
         self._versions = dict(newest["table_versions"])
+        self.run_id: str = newest["run_id"]
         self.models, self.settings = dict(newest["models"]), json.loads(newest["settings"])
 
     def model(self, name: str) -> dict[str, Any]:
         from plotrec import arrays  # brings in SciPy, which would slow down the look-ups that need no model
 
-        path = f"{self._out}/{self.models[name]}/{MODEL_FILE}"
-        system, inner = pyarrow.fs.FileSystem.from_uri(path if ":" in path.split("/")[0] else Path(path).resolve())
-        return arrays.decode(system.open_input_file(inner))
+        return arrays.decode(files_in(self._out).open_input_file(f"{self.models[name]}/{MODEL_FILE}"))
 
-    def read(self, table: str, columns: str, clauses: str = "") -> pa.Table:
-        return _select(DeltaTable(f"{self._out}/{table}", self._versions[table]), columns, clauses)
+    def table(self, name: str) -> DeltaTable:
+        if name not in self._versions:
+            raise InputError(f"a release has no table {name!r}; choose from {', '.join(RESULT_TABLES)}")
+        return DeltaTable(f"{self._out}/{name}", self._versions[name])
+
+    def read(self, table: str, columns: str = "*", clauses: str = "") -> pa.Table:
+        """`columns` and `clauses` are SQL."""
+        return _select(self.table(table), columns, clauses)
 
     def find(self, table: str, columns: str, key: str, values: list[str]) -> list[dict[str, Any]]:
         """The rows whose `key` is one of `values`."""

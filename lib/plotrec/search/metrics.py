@@ -9,7 +9,7 @@ import scipy.sparse
 from plotrec.kernels import postings, selector
 from plotrec.kernels.locality import similar_together
 from plotrec.search.dot import Barred, Dot
-from plotrec.vectors.axes import principal_axes, rotate
+from plotrec.vectors.axes import axes_sample, principal_axes, rotate
 from plotrec.vectors.space import DENSE_WIDTH, ItemVectors, lengths
 
 _SKETCH_WIDTH = 48
@@ -23,7 +23,11 @@ class Metric(Dot, ABC):
     def rows(self, vectors: Any) -> Any:
         """The vectors as rows to compare."""
 
-    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+    def axes(self, vectors: Any) -> np.ndarray:
+        """For `arrange`, if it rotates the rows."""
+        return np.zeros(0)
+
+    def arrange(self, vectors: Any, axes: np.ndarray) -> tuple[Any, np.ndarray]:
         """Rows to search, and the order of them that makes the search quickest."""
         rows = self.rows(vectors)
         return rows, similar_together(rows)
@@ -45,9 +49,11 @@ class Cosine(Metric):
     def typical(self, means: np.ndarray) -> np.ndarray:
         return means / np.maximum(lengths(means), _SMALLEST_PROBABILITY)[:, None]
 
-    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
-        rows = self.rows(vectors)
-        rows = rotate(rows, principal_axes(rows))
+    def axes(self, vectors: Any) -> np.ndarray:
+        return np.zeros(0) if scipy.sparse.issparse(vectors) else principal_axes(self.rows(axes_sample(vectors)))
+
+    def arrange(self, vectors: Any, axes: np.ndarray) -> tuple[Any, np.ndarray]:
+        rows = rotate(self.rows(vectors), axes)
         return rows, similar_together(np.ascontiguousarray(rows[:, :_SKETCH_WIDTH]))
 
 
@@ -57,7 +63,7 @@ class SparseCosine(Cosine):
     def rows(self, vectors: Any) -> Any:
         return scipy.sparse.diags_array(1 / lengths(vectors)) @ vectors
 
-    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+    def arrange(self, vectors: Any, axes: np.ndarray) -> tuple[Any, np.ndarray]:
         return self.rows(vectors), np.arange(vectors.shape[0])
 
     def queries(self, rows: Any) -> tuple[np.ndarray, ...]:
@@ -84,7 +90,7 @@ class MixedCosine(SparseCosine):
     def _split(self, rows: Any) -> tuple[np.ndarray, Any]:
         return np.pad(rows[:, : self.width].toarray(), ((0, 0), (0, self.width == 0))), rows[:, self.width :]
 
-    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+    def arrange(self, vectors: Any, axes: np.ndarray) -> tuple[Any, np.ndarray]:
         return vectors, similar_together(self._split(vectors[:, : min(self.width, _SKETCH_WIDTH)])[0])
 
     def queries(self, rows: Any) -> tuple[Any, ...]:
@@ -124,7 +130,7 @@ class Divergence(Metric):
         rows = np.maximum(vectors, _SMALLEST_PROBABILITY, dtype=np.float32)
         return rows / rows.sum(axis=1, keepdims=True)
 
-    def arrange(self, vectors: Any) -> tuple[Any, np.ndarray]:
+    def arrange(self, vectors: Any, axes: np.ndarray) -> tuple[Any, np.ndarray]:
         rows = self.rows(vectors)
         return rows, similar_together(np.sqrt(rows))
 

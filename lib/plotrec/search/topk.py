@@ -62,21 +62,25 @@ class Selector:
         return Ranking(*selector.ranked(self.heaps))
 
 
-def top_k(
-    metric: Dot, rows: Any, barred: Barred, load: Callable[[], Arrays], k: int, block_size: int, home: int = -1
-) -> Ranking:
-    """Rank the candidates that `load` returns, as `rows` and `labels`, for each of these query rows.
+def offer_all(
+    metric: Dot, rows: Any, best: Selector, load: Callable[[], Arrays], block_size: int, home: int = -1
+) -> None:
+    """Offer the candidates that `load` returns, as `rows` and `labels`, to each of these query rows.
 
     `home` is where the queries themselves start among the candidates, if they are there.
     """
-    count = len(load()["labels"])
-    best, queries = Selector(barred, k, count), metric.queries(rows)
+    count, queries = len(load()["labels"]), metric.queries(rows)
     # Starting among the queries' own kind raises their floors early, and the floors do the pruning.
     first = max(home, 0)
     for low, high in ((first, count), (0, first)):
         for start in range(low, high, block_size):
             block, part = load(), slice(start, min(start + block_size, high))  # a new mapping frees the last block
             labels = np.array(block["labels"][part], np.int32)
-            metric.scan(queries, block["rows"][part], labels, best.barred, start == home, best.heaps)
+            metric.scan(queries, block["rows"][part], labels, best.barred, bool(start == home), best.heaps)
+
+
+def top_k(metric: Dot, rows: Any, barred: Barred, load: Callable[[], Arrays], k: int, block_size: int) -> Ranking:
+    best = Selector(barred, k, len(load()["labels"]))
+    offer_all(metric, rows, best, load, block_size)
     labels, products = best.ranking()
     return Ranking(labels, metric.similarities(rows, products))

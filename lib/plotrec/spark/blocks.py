@@ -14,6 +14,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from plotrec import arrays
 from plotrec.arrays import Arrays
+from plotrec.spark.files import Location
 from plotrec.spark.tasks import Batches, run_tasks
 from plotrec.spark.workspace import Layout, Workspace
 
@@ -50,6 +51,12 @@ def route(frame: DataFrame, partition: Column, partitions: int) -> DataFrame:
 class Blocks:
     frame: DataFrame
     layout: Layout
+    folder: Location | None = None
+    """Where they are, once they are kept."""
+
+    @classmethod
+    def stored(cls, folder: Location, layout: Layout) -> "Blocks":
+        return cls(folder.spark.read.schema(SCHEMA).parquet(folder.literal), layout, folder)
 
     @classmethod
     def pack(cls, rows: DataFrame, key: Column, layout: Layout, pack: Callable[[pa.Table], Arrays]) -> "Blocks":
@@ -63,7 +70,9 @@ class Blocks:
         return cls(run_tasks(rows.repartition(layout.blocks, key), task, SCHEMA), layout)
 
     def kept(self, workspace: Workspace) -> "Blocks":
-        return Blocks(workspace.keep(self.frame, **_FILE_OPTIONS), self.layout)
+        if not workspace.has_disk:
+            return Blocks(workspace.keep(self.frame), self.layout)
+        return Blocks.stored(workspace.write(self.frame, **_FILE_OPTIONS), self.layout)
 
     def map(self, change: Callable[[Arrays], Arrays]) -> "Blocks":
         def task(_: int, batches: Batches) -> Batches:

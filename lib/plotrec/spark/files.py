@@ -1,15 +1,26 @@
 """Paths on any Hadoop file system, as the driver sees them."""
 
 import re
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from plotrec.errors import InputError
+
+_CONDITIONAL_PUT = "fs.option.create.conditional.overwrite"
+
+
+class Entry(NamedTuple):
+    location: "Location"
+    is_folder: bool
+    size: int
+    modified: float
+    """In seconds, by the file system's own clock."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,10 @@ class Location:
     def _system(self) -> Any:
         return self._path.getFileSystem(self.spark.sparkContext._jsc.hadoopConfiguration())
 
+    @property
+    def _on_disk(self) -> Path | None:
+        return Path(self._path.toUri().getPath()) if self.uri.startswith("file:") else None
+
     def __truediv__(self, name: str) -> "Location":
         return Location(self.spark, f"{self.uri.rstrip('/')}/{name}")
 
@@ -62,16 +77,30 @@ class Location:
         """The bytes in this file or folder."""
         return self._system.getContentSummary(self._path).getLength()
 
-    def _located(self, statuses: Any) -> list["Location"]:
-        uris = sorted(status.getPath().toString() for status in statuses or [])
-        return [Location(self.spark, uri) for uri in uris]
+    def _located(self, status: Any) -> "Location":
+        return Location(self.spark, status.getPath().toString())
+
+    def _entries(self, statuses: Any) -> list[Entry]:
+        entries = [
+            Entry(self._located(own), own.isDirectory(), own.getLen(), own.getModificationTime() / 1000)
+            for own in statuses or []
+        ]
+        return sorted(entries, key=lambda entry: entry.location.uri)
+
+    def _listing(self) -> Any:
+        return self._system.listStatus(self._path) if self.is_folder() else []
+
+    def entries(self) -> list[Entry]:
+        return self._entries(self._listing())
 
     def children(self) -> list["Location"]:
-        return self._located(self._system.listStatus(self._path)) if self.is_folder() else []
+        return sorted(map(self._located, self._listing()), key=lambda child: child.uri)
 
-    def matches(self) -> list["Location"]:
+    def matches(self) -> list[Entry]:
         """This path if it exists, else what it matches as a glob."""
-        return [self] if self.exists() else self._located(self._system.globStatus(self._path))
+        if self.exists():
+            return [self._entries([self._system.getFileStatus(self._path)])[0]._replace(location=self)]
+        return self._entries(self._system.globStatus(self._path))
 
     def delete(self) -> None:
         self._system.delete(self._path, True)
@@ -85,19 +114,43 @@ class Location:
 
     def local_copy(self, folder: Path) -> Path:
         """This file on the driver's disk: itself if it is there already, else a copy in `folder`."""
-        if self.uri.startswith("file:"):
-            return Path(self._path.toUri().getPath())
+        if self._on_disk:
+            return self._on_disk
         self._system.copyToLocalFile(False, self._path, self._new("fs.Path", f"file://{folder / self.name}"), True)
         return folder / self.name
+
+    def touch(self) -> None:
+        with closing(self._system.create(self._path, True)) as stream:
+            stream.write(b"\n")
+
+    def create(self, text: str) -> bool:
+        """Write the file unless it exists. Of several who try at once, only one gets True."""
+        if file := self._on_disk:  # Hadoop would look first and create afterwards
+            file.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                file.touch(exist_ok=False)
+            except FileExistsError:
+                return False
+            try:
+                file.write_text(text)
+            except OSError:
+                file.unlink()
+                raise
+            return True
+        try:
+            builder = self._system.createFile(self._path).overwrite(False).recursive().opt(_CONDITIONAL_PUT, "true")
+            with closing(builder.build()) as stream:
+                stream.write(text.encode())
+        except Py4JJavaError:
+            if not self.exists():
+                raise
+        return self.read_bytes() == text.encode()
 
     def write_text(self, text: str) -> None:
         """Write a new file so that it appears whole or not at all."""
         partial = Location(self.spark, self.uri + ".partial")
-        stream = self._system.create(partial._path, True)
-        try:
+        with closing(self._system.create(partial._path, True)) as stream:
             stream.write(text.encode())
-        finally:
-            stream.close()
         if not self._system.rename(partial._path, self._path):
             raise OSError(f"cannot write {self}")
 

@@ -36,6 +36,11 @@ def nlp_coordinate() -> str:
         raise InputError('Spark NLP is not installed: run pip install ".[nlp]" in the checkout') from None
 
 
+def s3_coordinate() -> str:
+    (hadoop,) = (spark_home() / "jars").glob("hadoop-client-api-*.jar")
+    return f"org.apache.hadoop:hadoop-aws:{hadoop.stem.removeprefix('hadoop-client-api-')}"
+
+
 def _fetch(coordinate: str, folder: Path) -> None:
     """Run Spark's resolver, and keep what Spark does not ship. The folder appears whole or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -64,14 +69,14 @@ def _fetch(coordinate: str, folder: Path) -> None:
                 raise
 
 
-def find_jars(named_folder: str | None = None, nlp: bool = False) -> list[Path]:
+def find_jars(named_folder: str | None = None, nlp: bool = False, s3: bool = False) -> list[Path]:
     """Every jar in the named folder (or PLOTREC_JARS); without one, the cached jars, fetched if need be."""
     if named_folder := named_folder or os.environ.get("PLOTREC_JARS"):
         if jars := sorted(Path(named_folder).expanduser().resolve().glob("*.jar")):
             return jars
         raise InputError(f"no jars in {named_folder}: fill it with `plotrec jars --copy-to` where there is a network")
     jars = []
-    for coordinate in [delta_coordinate(), *([nlp_coordinate()] if nlp else [])]:
+    for coordinate in [delta_coordinate(), *([nlp_coordinate()] if nlp else []), *([s3_coordinate()] if s3 else [])]:
         folder = cache_folder() / "jars" / coordinate.replace(":", "_")
         if not folder.is_dir():
             _fetch(coordinate, folder)

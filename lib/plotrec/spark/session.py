@@ -10,6 +10,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from plotrec.errors import InputError
+from plotrec.redaction import is_secret
 from plotrec.spark.jars import find_jars
 from plotrec.spark.java import java_home
 
@@ -67,8 +68,9 @@ def _launch(given: Mapping[str, str], jars: list[Path], log: Path) -> None:
     class_path = [os.environ.get("SPARK_DIST_CLASSPATH"), *map(str, jars)]
     os.environ["SPARK_DIST_CLASSPATH"] = os.pathsep.join(filter(None, class_path))
     os.environ["JAVA_HOME"] = str(java_home())
+    on_command_line = [(key, value) for key, value in given.items() if not is_secret(key)]  # anyone can read that
     with _output_to(log):
-        SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(given.items())))
+        SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(on_command_line))
 
 
 def _append(conf: SparkConf, key: str, values: list[str]) -> None:
@@ -79,11 +81,11 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def start_session(given: Mapping[str, str], jars_folder: str | None, log: Path) -> SparkSession:
+def start_session(given: Mapping[str, str], jars_folder: str | None, log: Path, s3: bool = False) -> SparkSession:
     """Join spark-submit's JVM, or start one that logs to `log`. `given` are the user's own Spark settings."""
     if session := SparkSession.getActiveSession():
         return session
-    jars = [] if is_submitted() else find_jars(jars_folder)
+    jars = [] if is_submitted() else find_jars(jars_folder, s3=s3)
     if is_submitted():
         SparkContext._ensure_initialized()
     else:

@@ -69,4 +69,10 @@ def run_numbered(
     spark: SparkSession, count: int, task: Callable[[int], Iterable[pa.RecordBatch]], schema: str
 ) -> DataFrame:
     """Call `task(0)` to `task(count - 1)`, each as a Spark task of its own."""
-    return run_tasks(spark.range(count, numPartitions=count), lambda number, _: task(number), schema)
+
+    def run(_: int, batches: Batches) -> Batches:  # a union would shift the partitions' own numbers
+        for batch in batches:
+            for number in batch["id"].to_pylist():
+                yield from task(number)
+
+    return run_tasks(spark.range(count, numPartitions=count), run, schema)

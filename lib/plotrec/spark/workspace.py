@@ -50,6 +50,8 @@ class Workspace:
     shards: int | None = None
     port: int = 0
     progress: Progress = field(default_factory=Progress)
+    has_disk: bool = True
+    """Without it, rows are kept on the executors, and nothing is written to `folder`."""
 
     @property
     def cores(self) -> int:
@@ -68,6 +70,8 @@ class Workspace:
 
     def keep(self, frame: DataFrame, **options: str) -> DataFrame:
         """The same rows, from where losing an executor cannot lose them."""
+        if not self.has_disk:
+            return frame.localCheckpoint()
         return self.spark.read.schema(frame.schema).parquet(self.write(frame, **options).literal)
 
     def ship(self, content: Arrays) -> Shipped:

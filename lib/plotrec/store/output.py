@@ -1,21 +1,23 @@
-"""The output folder: publishing a release to its tables, and mending a publish that was cut short."""
+"""The output folder: whose it is, and the releases in it."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from plotrec.errors import InputError
 from plotrec.spark.driver import driver_frame
 from plotrec.spark.files import Location
-from plotrec.store.delta import commit, public_rows
-from plotrec.store.release import Draft, Release
+from plotrec.store import delta
+from plotrec.store.history import History, Publication
+from plotrec.store.manifest import MANIFEST, RUN_ID, Manifest
+from plotrec.store.release import Release
 from plotrec.store.tables import FORMAT_VERSION, LOG_TABLES, PRIVATE_FOLDER, RESULT_TABLES, require_known_format
 
-_TABLES_AT_ONCE = 3  # much of a commit is planning on one driver thread
+PUBLISHING = "publishing"
 
 
 @dataclass(frozen=True)
@@ -31,82 +33,78 @@ class Output:
         return self.private / "format.json"
 
     @property
-    def _publishing(self) -> Location:
-        """Names the release that is being published, from before the first commit until after the last."""
-        return self.private / "publishing"
+    def _rejected_claim(self) -> Location:
+        """That table is only written when needed, and may come to a folder that has long been in use."""
+        return self.private / "rejected"
 
     def is_claimed(self) -> bool:
         return self._claim.exists()
 
     def check(self) -> None:
         """Refuse a folder where publishing would overwrite what plotrec did not write."""
-        unwritten = RESULT_TABLES | LOG_TABLES
+        if self.folder.exists() and not self.folder.is_folder():
+            raise InputError(f"out {self.folder}: is a file, not a folder")
+        # Tables are listed first, since a run that is publishing just now claims them before it writes them.
+        taken = {child.name for child in self.folder.children()} & {*RESULT_TABLES, *LOG_TABLES}
         if self.is_claimed():
             require_known_format(json.loads(self._claim.read_bytes())["format_version"], self.folder)
             # An evaluation or a failed run claims the folder without writing any result table.
-            unwritten = {} if self._publishing.exists() or (self.folder / "releases").exists() else RESULT_TABLES
-        elif self.folder.exists() and not self.folder.is_folder():
-            raise InputError(f"out {self.folder}: is a file, not a folder")
-        if taken := [name for name in unwritten if (self.folder / name).exists()]:
+            is_publishing = any(file.name.startswith(PUBLISHING) for file in self.private.children())
+            taken -= {*RESULT_TABLES} if is_publishing or (self.folder / "releases").exists() else set()
+            taken -= {*LOG_TABLES} if self._rejected_claim.exists() else {*LOG_TABLES} - {"rejected"}
+        if taken:
             raise InputError(
-                f"out {self.folder}: already has {taken[0]!r}, which plotrec did not write; choose another"
+                f"out {self.folder}: already has {min(taken)!r}, which plotrec did not write; choose another"
             )
 
     def claim(self) -> None:
         if not self.is_claimed():
             self._claim.write_text(json.dumps({"format_version": FORMAT_VERSION}))
 
-    def draft(self, run_id: str) -> Draft:
-        return Draft(self.private / "releases" / run_id)
-
-    def discard_unfinished(self, run_id: str) -> None:
-        if not (draft := self.draft(run_id)).is_complete():
-            draft.folder.delete()
-
     def remove_traces(self, with_folder: bool) -> None:
         """Take away the empty folders that a refused first run made."""
         for folder in [*self.private.children(), self.private, *([self.folder] if with_folder else [])]:
             folder.delete_if_empty()
 
-    def log(self, table: str, *rows: tuple[Any, ...]) -> None:
-        """Append rows, which all start with one run's id."""
-        commit(driver_frame(self.folder.spark, rows, LOG_TABLES[table]), self.folder / table, "append", rows[0][0])
+    def log(self, table: str, *rows: tuple[Any, ...], fence: int | None = None) -> None:
+        """Append rows, which start with a run's id."""
+        frame = driver_frame(self.folder.spark, rows, LOG_TABLES[table])
+        delta.commit(frame, self.folder / table, "append", rows[-1][0], fence)
 
-    def publish(self, release: Release) -> int:
-        """Returns the number of rows published."""
-        self._publishing.write_text(release.folder.name)
-        rows = self._commit_all(release)
-        self._publishing.delete()
-        return rows
+    def log_rejected(self, run_id: str, rows: DataFrame) -> None:
+        self._rejected_claim.touch()
+        rows = rows.select(F.lit(run_id).alias("run_id"), F.current_timestamp().alias("rejected_at"), "*")
+        delta.commit(rows, self.folder / "rejected", "append", run_id)
 
-    def _commit_all(self, release: Release) -> int:
-        manifest = release.manifest()
+    def replace_rejected(self, rows: DataFrame) -> int:
+        return delta.commit(rows, self.folder / "rejected", "overwrite", "retention")
 
-        def overwrite(name: str) -> int:
-            rows = public_rows(self.folder.spark.newSession(), release, name, manifest.table_rows.get(name, 0))
-            return commit(rows, self.folder / name, "overwrite", manifest.run_id)
+    def read(self, table: str) -> DataFrame | None:
+        own = self.folder / table
+        return self.folder.spark.read.format("delta").load(own.uri) if delta.exists(own) else None
 
-        with ThreadPoolExecutor(_TABLES_AT_ONCE) as pool:
-            versions = dict(zip(RESULT_TABLES, pool.map(overwrite, RESULT_TABLES), strict=True))
-        models = {name: f"{PRIVATE_FOLDER}/releases/{manifest.run_id}/{path}" for name, path in manifest.models.items()}
-        made = manifest.run_id, datetime.now(UTC), manifest.format_version, json.dumps(manifest.settings)
-        self.log("releases", (*made, manifest.input_fingerprints, manifest.metrics, models, versions))
-        return sum(manifest.table_rows.values())
+    def history(self) -> History:
+        if not (table := self.read("releases")):
+            return History([])
+        rows = table.withColumn("published_at", F.unix_micros("published_at")).select(*Publication._fields).collect()
+        start = datetime.fromtimestamp(0, UTC)
+        publications = [Publication(run_id, start + timedelta(microseconds=at), *rest) for run_id, at, *rest in rows]
+        return History(sorted(publications, key=lambda own: own.published_at))
 
-    def _is_released(self, run_id: str) -> bool:
-        table = self.folder / "releases"
-        if not (table / "_delta_log" / "*.json").matches():
-            return False
-        return not self.folder.spark.read.format("delta").load(table.uri).where(F.col("run_id") == run_id).isEmpty()
+    def release_folder(self, run_id: str) -> Location:
+        return self.private / "releases" / run_id
 
-    def repair(self) -> str | None:
-        """Finish an interrupted publish, whose release was complete before it began. Returns that run's id."""
-        if not self._publishing.exists():
+    def release_ids(self) -> list[str]:
+        """Finished or not, oldest first."""
+        return [folder.name for folder in (self.private / "releases").children() if RUN_ID.fullmatch(folder.name)]
+
+    def release(self, run_id: str | None) -> Release | None:
+        """If it is complete, and still kept."""
+        if not run_id or not RUN_ID.fullmatch(run_id) or not (file := self.release_folder(run_id) / MANIFEST).exists():
             return None
-        run_id = self._publishing.read_bytes().decode()
-        release = Release(self.draft(run_id).folder)
-        unfinished = release.is_complete() and not self._is_released(run_id)
-        if unfinished:
-            self._commit_all(release)
-        self._publishing.delete()
-        return run_id if unfinished else None
+        return Release(self.private, Manifest.parse(file.read_bytes()))
+
+    def add_release(self, manifest: Manifest) -> Release:
+        self.claim()
+        (self.release_folder(manifest.run_id) / MANIFEST).write_text(manifest.as_json())
+        return Release(self.private, manifest)

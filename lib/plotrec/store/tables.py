@@ -2,7 +2,7 @@
 
 from plotrec.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PRIVATE_FOLDER = "_plotrec"
 MODEL_FILE = "arrays.arrow"
 
@@ -25,8 +25,9 @@ LOG_TABLES = {
     "retry_may_help boolean, summary string",
     "evaluations": "run_id string, evaluated_at timestamp, split string, among string, model string, settings string, "
     "segment string, metric string, value double, low double, high double, behind_best boolean, count long",
+    "rejected": "run_id string, rejected_at timestamp, input string, file string, reason string, record string",
 }
-"""These only gain rows."""
+"""Runs add rows to these."""
 
 
 def require_known_format(found: int, where: object) -> None:

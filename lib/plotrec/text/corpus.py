@@ -76,6 +76,17 @@ class Corpus:
     def token_count(self) -> int:
         return int(self.vocabulary["counts"].sum())
 
+    def known_tokens(self) -> tuple[int, int]:
+        """How many of the tokens are in the vocabulary, and how many there are."""
+        vocabulary = self.shipped_vocabulary
+
+        def count(block: Arrays) -> list[pa.RecordBatch]:
+            known = len(Documents.from_tokens([block], vocabulary.load()["terms"]).words)
+            return [pa.record_batch({"known": [known], "all": [len(block["codes"])]})]
+
+        rows = self.tokens.rows(count, "known long, all long").collect()
+        return sum(row[0] for row in rows), sum(row[1] for row in rows)
+
     def idf(self, texts: np.ndarray) -> np.ndarray:
         """The inverse document frequency of terms that are in this many texts; above 0 even if that is all of them."""
         return np.log((1 + self.text_count) / texts).astype(np.float32)
@@ -93,13 +104,11 @@ class Corpus:
         return train(workspace, Blocks(self.tokens.frame, replace(layout, shards=shards or layout.shards)), start)[0]
 
 
-def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra: DataFrame | None = None) -> Corpus:
-    """`items` has `item_id` and `plot`, and `extra` has more of `plot`."""
-    texts = items.select("item_id", "plot")
-    texts = (texts.unionByName(extra, allowMissingColumns=True) if extra else texts).where(F.col("plot").isNotNull())
+def token_blocks(workspace: Workspace, texts: DataFrame, tokeniser: Tokeniser) -> tuple[Blocks, int]:
+    """From `item_id` and `plot`; with the number of texts."""
+    texts = texts.where(F.col("plot").isNotNull())
     count, size = texts.agg(F.count("*"), F.sum(F.octet_length("plot"))).collect()[0]
     layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, MOST_SHARDS)
-    tokeniser = options.tokeniser()
 
     def pack(table: pa.Table) -> Arrays:
         table = table.sort_by([("shuffle", "ascending"), ("item_id", "ascending")])
@@ -107,10 +116,16 @@ def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra
 
     # Files are often sorted by source or date, which gradient descent would learn as drift.
     shuffled = texts.withColumn("shuffle", F.xxhash64("item_id", "plot"))
-    tokens = Blocks.pack(shuffled, F.col("shuffle"), layout, pack).kept(workspace)
+    return Blocks.pack(shuffled, F.col("shuffle"), layout, pack).kept(workspace), count
+
+
+def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra: DataFrame | None = None) -> Corpus:
+    """`items` has `item_id` and `plot`, and `extra` has more of `plot`."""
+    plots, tokeniser = items.select("item_id", "plot"), options.tokeniser()
+    tokens, count = token_blocks(
+        workspace, plots.unionByName(extra, allowMissingColumns=True) if extra else plots, tokeniser
+    )
     most_texts = max(int(options.max_share * count), _NEVER_TOO_COMMON)
     fewest_texts = max(math.ceil(options.min_share * count), options.min_texts)
     vocabulary = build_vocabulary(tokens, fewest_texts, most_texts, options.max_terms)
-    return Corpus(
-        tokens, count, fewest_texts, tokeniser, vocabulary, workspace.ship(vocabulary), items.select("item_id", "plot")
-    )
+    return Corpus(tokens, count, fewest_texts, tokeniser, vocabulary, workspace.ship(vocabulary), plots)

@@ -9,7 +9,6 @@ import Stemmer
 
 from plotrec.arrays import Arrays, offsets_of
 
-_MARKUP = r"</?[a-zA-Z][^<>]*>|&#?\w{2,8};"
 _ADDRESS = r"(https?://|www\.).*"
 _APOSTROPHES = r"[\x{2018}\x{2019}\x{02bc}`]"
 _SEPARATORS = r"[^\pL\pM\pN']+"
@@ -18,12 +17,6 @@ _SHORTEST, _LONGEST = 2, 40
 
 def _flatten(lists: pa.Array) -> tuple[np.ndarray, pa.DictionaryArray]:
     return offsets_of(pc.list_value_length(lists).to_numpy()), lists.flatten().dictionary_encode()
-
-
-def _strip_markup(texts: pa.Array) -> pa.Array:
-    # Looking is several times cheaper than rewriting, and most texts are clean.
-    marked = pc.match_substring_regex(texts, _MARKUP)
-    return pc.replace_with_mask(texts, marked, pc.replace_substring_regex(texts.filter(marked), _MARKUP, " "))
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class Tokeniser:
 
     def __call__(self, texts: pa.Array) -> Arrays:
         """Text n's stems are `terms[codes[offsets[n]:offsets[n + 1]]]`."""
-        text_offsets, chunks = _flatten(pc.ascii_split_whitespace(_strip_markup(texts.fill_null(""))))
+        text_offsets, chunks = _flatten(pc.ascii_split_whitespace(texts.fill_null("")))
         cleaned = pc.utf8_lower(pc.utf8_normalize(chunks.dictionary, "NFKC"))
         cleaned = pc.replace_substring_regex(pc.replace_substring_regex(cleaned, _ADDRESS, ""), _APOSTROPHES, "'")
         chunk_offsets, words = _flatten(pc.split_pattern_regex(cleaned, _SEPARATORS))

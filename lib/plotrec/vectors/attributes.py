@@ -1,5 +1,7 @@
 """Genres, people, tags and years as sparse vectors, one space for each kind of fact."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,9 +9,9 @@ import scipy.sparse
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from plotrec.arrays import offsets_of, positions
+from plotrec.arrays import id_keys, offsets_of, positions
 from plotrec.spark.driver import collect_table
-from plotrec.vectors.space import ItemVectors
+from plotrec.vectors.space import COLUMN_KEYS, ItemVectors
 
 ATTRIBUTES = "attributes"
 """What a model asks for to get all of these spaces, whose names start with it."""
@@ -23,12 +25,14 @@ Facts = tuple[np.ndarray, np.ndarray]
 """Rows of the items table, and the number of something that is true of each."""
 
 
-def _listed(column: pa.ChunkedArray) -> Facts:
+def _listed(column: pa.ChunkedArray) -> tuple[Facts, np.ndarray]:
+    """With a hash of each number's name."""
     lists = pc.split_pattern(column.combine_chunks().fill_null(""), "|")
     names = pc.utf8_lower(pc.utf8_trim_whitespace(lists.flatten()))
     is_real = pc.invert(pc.is_in(names, pa.array(_PLACEHOLDERS)))
     names, rows = names.filter(is_real), pc.list_parent_indices(lists).filter(is_real).to_numpy()
-    return rows, positions(names, pc.unique(names).sort())
+    distinct = pc.unique(names).sort()
+    return (rows, positions(names, distinct)), id_keys(distinct)
 
 
 def _bands(values: np.ndarray, spans: tuple[float, ...]) -> list[Facts]:
@@ -63,9 +67,13 @@ def attribute_spaces(items: DataFrame, ids: pa.Array) -> dict[str, ItemVectors]:
     """The spaces that any item is in."""
     table = collect_table(items.select("item_id", "year", *_LISTS, F.length(F.trim("plot")).alias("length")))
     table = table.sort_by("item_id")
-    size, lists = len(table), {name: _listed(table[name]) for name in _LISTS}
+    size, listed = len(table), {name: _listed(table[name]) for name in _LISTS}
+    lists, keys = {name: facts for name, (facts, _) in listed.items()}, {name: own for name, (_, own) in listed.items()}
     years, lengths = (table[name].to_numpy().astype(float) for name in ("year", "length"))
     kinds = {name: [facts] for name, facts in lists.items()} | {"year": _bands(years, _YEAR_SPANS)}
+    keys["year"] = np.concatenate([np.unique(bands) << 8 | at for at, (_, bands) in enumerate(kinds["year"])]).astype(
+        np.uint64
+    )
     kinds["genre_pairs"] = [_both(lists["genres"], lists["genres"])]
     kinds["genre_eras"] = [_both(lists["genres"], era) for era in _bands(years, _YEAR_SPANS[2:])]
     matrices = {name: _matrix(facts, size) for name, facts in kinds.items()}
@@ -77,4 +85,5 @@ def attribute_spaces(items: DataFrame, ids: pa.Array) -> dict[str, ItemVectors]:
 
     places = positions(table["item_id"].combine_chunks(), ids).astype(np.int64)
     spaces = {name: ItemVectors.with_direction("cosine", places, matrix) for name, matrix in matrices.items()}
+    spaces |= {name: replace(spaces[name], parts={COLUMN_KEYS: own}) for name, own in keys.items()}
     return {f"{ATTRIBUTES}.{name}": space for name, space in spaces.items() if len(space.items)}

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse
 from pydantic import Field
 
 from plotrec.arrays import Arrays, offsets_of, owners, positions
@@ -26,7 +27,7 @@ def weights_in(content: Arrays) -> Arrays:
 
 def texts_in(space: ItemVectors) -> Documents:
     """What the network reads for each of the space's items."""
-    return Documents(space.parts["offsets"], space.parts["words"])
+    return Documents(space.parts["texts"].indptr.astype(np.int64), space.parts["texts"].data)
 
 
 def inverse_deviations(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -37,6 +38,7 @@ def inverse_deviations(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
 
 class Cnn(DenseSpace):
     extra = "torch"
+    is_steady = False
 
     embeddings: Literal["word2vec", "pretrained"] = "word2vec"
     """The space whose word vectors the network starts from; `pretrained` reads a GloVe or word2vec file."""
@@ -121,4 +123,6 @@ class Cnn(DenseSpace):
         offsets = offsets_of(lengths[rows])
         words = words[np.arange(offsets[-1]) + np.repeat(offsets_of(lengths)[rows] - offsets[:-1], lengths[rows])]
         weights = {name: part for name, part in model.items() if name.startswith(_WEIGHT)}
-        return replace(space, parts=weights | {"offsets": offsets, "words": words})
+        places = np.arange(len(words)) - np.repeat(offsets[:-1], lengths[rows])
+        texts = scipy.sparse.csr_array((words, places, offsets), (len(rows), self.words))
+        return replace(space, parts=weights | {"texts": texts})

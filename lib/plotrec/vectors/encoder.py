@@ -4,6 +4,7 @@ import io
 import shutil
 import tempfile
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -45,6 +46,10 @@ class Encoder(Space):
     prefix: str = ""
     """Put before each plot, for models that were trained with one, such as `query: ` for E5."""
 
+    @property
+    def outside_path(self) -> str | None:
+        return f"file://{Path(self.model).resolve()}" if Path(self.model).is_dir() else None
+
     def fit(self, workspace: Workspace, corpus: Corpus) -> Arrays:
         return {"model": pa.array([self.model])}
 
@@ -69,5 +74,6 @@ class Encoder(Space):
         blocks = Blocks.pack(plots, F.col("item_id"), corpus.tokens.layout, embedded)
         space = collect_vectors(workspace, blocks, self.metric, ids)
         # All plots share a direction, that of being a plot, which would drown their differences.
-        centre = space.vectors.sum(axis=0) / (len(space.items) + 1)
-        return ItemVectors.with_direction(self.metric, space.items, space.vectors - centre)
+        centre = model.get("centre", space.vectors.sum(axis=0) / (len(space.items) + 1))
+        space = ItemVectors.with_direction(self.metric, space.items, space.vectors - centre)
+        return replace(space, parts={"centre": centre})

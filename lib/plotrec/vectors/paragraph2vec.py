@@ -23,6 +23,8 @@ _TEXTS_FOR_CENTRE = 2000
 
 
 class Paragraph2Vec(DenseSpace):
+    is_steady = False
+
     method: Literal["dbow", "dm"] = "dbow"
     """Predict a word from the text's vector alone, or with the words around it."""
     dimensions: int = Field(100, ge=2, le=4096)

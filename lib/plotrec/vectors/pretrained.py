@@ -19,6 +19,10 @@ class Pretrained(MeanOfWords):
     max_words: int = Field(500_000, ge=1)
     """Read only this many words; such files list the most frequent first."""
 
+    @property
+    def outside_path(self) -> str | None:
+        return self.path
+
     def word_vectors(self, workspace: Workspace, corpus: Corpus) -> np.ndarray:
         assert self.path
         words, vectors = read_word_vectors(workspace.spark, self.path, self.max_words)

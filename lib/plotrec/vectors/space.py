@@ -10,7 +10,7 @@ import pyarrow as pa
 import scipy.sparse
 from pyspark.sql import DataFrame
 
-from plotrec.arrays import Arrays, positions, row_lists
+from plotrec.arrays import Arrays, positions, row_digests, row_lists
 from plotrec.options import Options
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.tasks import run_numbered
@@ -23,6 +23,9 @@ _SHORTEST = 1e-15
 _PART = "parts."
 DENSE_WIDTH = "dense_width"
 """The part that says how many leading columns of sparse vectors are filled in most rows."""
+COLUMN_KEYS = "column_keys"
+"""The part that has a hash of what each column stands for, where columns can come and go."""
+DIGESTS, IS_SETTLED = "digests", "is_settled"
 
 
 class Space(Options, ABC):
@@ -31,6 +34,13 @@ class Space(Options, ABC):
     metric: str
     extra: ClassVar[str | None] = None
     """The optional extra that it needs."""
+    is_steady: ClassVar[bool] = True
+    """Training it again on much the same texts gives much the same neighbours."""
+
+    @property
+    def outside_path(self) -> str | None:
+        """A file or folder that it reads besides the texts."""
+        return None
 
     @property
     def builds_on(self) -> list[str]:
@@ -43,7 +53,7 @@ class Space(Options, ABC):
 
     @abstractmethod
     def place_items(self, workspace: Workspace, corpus: Corpus, model: Arrays, ids: pa.Array) -> "ItemVectors":
-        """On the executors."""
+        """On the executors. For items that join a space later, `model` also has that space's `parts`."""
 
 
 class TextSpace(Space, ABC):
@@ -68,6 +78,10 @@ def lengths(vectors: Any) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
+def _stacked(matrices: list[Any]) -> Any:
+    return scipy.sparse.vstack(matrices) if scipy.sparse.issparse(matrices[0]) else np.vstack(matrices)
+
+
 @dataclass(frozen=True)
 class ItemVectors:
     """Vectors for the items that have one in a space."""
@@ -78,7 +92,7 @@ class ItemVectors:
     vectors: Any
     """Dense or CSR."""
     parts: Arrays = field(default_factory=dict)
-    """What some spaces keep beside their vectors: see `cnn` and `hybrid`."""
+    """What some spaces keep beside their vectors: see `cnn` and `hybrid`. A sparse part has a row for each item."""
 
     @property
     def is_sparse(self) -> bool:
@@ -91,6 +105,27 @@ class ItemVectors:
         vectors = np.sqrt(vectors) if self.metric in ("kl", "symmetric_kl", "hellinger") else vectors
         scales = ((self.items[rows] == items) / lengths(vectors)).astype(np.float32)
         return scipy.sparse.diags_array(scales) @ vectors if self.is_sparse else vectors * scales[:, None]
+
+    def digests(self) -> np.ndarray:
+        """For each item, a hash of all that its similarity to a settled item depends on."""
+        return self.parts[DIGESTS] if DIGESTS in self.parts else row_digests(self.vectors)
+
+    def is_settled(self) -> np.ndarray:
+        return self.parts[IS_SETTLED] > 0 if IS_SETTLED in self.parts else np.ones(len(self.items), bool)
+
+    def select(self, rows: np.ndarray) -> "ItemVectors":
+        parts = {name: part[rows] if scipy.sparse.issparse(part) else part for name, part in self.parts.items()}
+        return ItemVectors(self.metric, self.items[rows], self.vectors[rows], parts)
+
+    def joined(self, other: "ItemVectors") -> "ItemVectors":
+        """With other items, placed by the same model."""
+        parts = {
+            name: _stacked([part, other.parts[name]])
+            for name, part in self.parts.items()
+            if scipy.sparse.issparse(part)
+        }
+        items, vectors = np.concatenate([self.items, other.items]), _stacked([self.vectors, other.vectors])
+        return ItemVectors(self.metric, items, vectors, self.parts | parts).select(np.argsort(items))
 
     def as_arrays(self) -> Arrays:
         parts = {f"{_PART}{name}": part for name, part in self.parts.items()}
@@ -132,8 +167,7 @@ def collect_vectors(workspace: Workspace, embedded: Blocks, metric: str, ids: pa
     """From blocks of `item_ids` and `vectors`."""
     blocks = list(embedded.collect(workspace))
     items = positions(pa.concat_arrays([block["item_ids"] for block in blocks]), ids)
-    stack: Any = scipy.sparse.vstack if scipy.sparse.issparse(blocks[0]["vectors"]) else np.vstack
-    vectors, order = stack([block.pop("vectors") for block in blocks]), np.argsort(items)
+    vectors, order = _stacked([block.pop("vectors") for block in blocks]), np.argsort(items)
     blocks.clear()
     return ItemVectors.with_direction(metric, items[order].astype(np.int64), vectors[order])
 

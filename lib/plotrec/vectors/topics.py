@@ -43,6 +43,8 @@ def random_topics(rng: np.random.Generator, topics: int, size: int) -> np.ndarra
 
 
 class TopicModel(TextSpace, ABC):
+    is_steady = False
+
     metric: Literal["kl", "symmetric_kl", "hellinger", "cosine"] = "kl"
     """How items are compared."""
     topics: Count | Annotated[list[Count], Field(min_length=1)] = 50

@@ -9,7 +9,7 @@ from plotrec.arrays import Arrays, slices
 from plotrec.evaluation.rows import places_within
 from plotrec.models.bayesian import STRETCHES
 from plotrec.models.blend.parts import PartOptions, fit_parts
-from plotrec.models.blend.rehearsal import rehearse
+from plotrec.models.blend.rehearsal import first_weights, rehearse
 from plotrec.models.blend.shortlist import pools, shortlist
 from plotrec.models.blend.signals import RANKING, Signals, index
 from plotrec.models.blend.timeline import ERAS, lots, user_keys
@@ -21,16 +21,23 @@ from plotrec.spark.rounds import Shard
 
 _PAIRS_AT_ONCE = 200_000
 _SAMPLED_USERS, _TOP, _BLOCK = 500, 10, 16_384
+_TRIAL_HEAD, _RESUMED_EFFORT = 1024, 0.5
 _HANDICAPS = np.arange(0, 12, 0.1)
 
 
 class Blend(PartOptions, Model):
     needs_explicit = False
+    carries = ("item_vectors", "item_factors", "learnt_weights", "rating_weights")
 
     shortlist: int = Field(200, ge=1)
     """A list is chosen from this many established items and half as many new ones, the nearest to the user's taste."""
     most_unrated: float = Field(0.25, ge=0, le=1)
     """Unrated items are marked down if they would take more than this share of all users' top ten."""
+    learn_weights: bool = True
+    """Learn the weights of the parts from held-out ratings. Fixed ones are quicker and less accurate."""
+
+    def for_trial(self) -> Model:
+        return self.model_copy(update={"learn_weights": False, "sweeps": 20, "head": min(self.head, _TRIAL_HEAD)})
 
     @property
     def user_width(self) -> int:
@@ -40,10 +47,19 @@ class Blend(PartOptions, Model):
         return list(dict.fromkeys([*usual, "tfidf"])) if usual else []
 
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
-        weights = yield from rehearse(self, self.shortlist, shard.during(0, 0.3), feedback, seed)
-        everything = np.ones(feedback.setting.size, bool)
-        vectors, trained = yield from fit_parts(self, shard.during(0.3, 1), feedback, everything, 1, seed)
-        trained |= weights
+        weights, effort, everything = first_weights(), 1.0, np.ones(feedback.setting.size, bool)
+        if earlier := feedback.setting.earlier:
+            weights, effort = (
+                {"ranking_weights": earlier["learnt_weights"], "rating_weights": earlier["rating_weights"]},
+                _RESUMED_EFFORT,
+            )
+        elif self.learn_weights:
+            weights = yield from rehearse(self, self.shortlist, shard.during(0, 0.3), feedback, seed)
+        vectors, trained = yield from fit_parts(self, shard.during(0.3, 1), feedback, everything, effort, seed)
+        trained |= weights | {
+            "learnt_weights": weights["ranking_weights"],
+            "ranking_weights": weights["ranking_weights"].copy(),
+        }
         if (trained["basis"] == CONTENT).any():
             handicap = yield from self._handicap(trained, Users(feedback.profiles, vectors), seed)
             trained["ranking_weights"][:, list(RANKING).index("new")] -= handicap

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from plotrec.arrays import Arrays, offsets_of, owners
 from plotrec.kernels.matrices import leading_axes
-from plotrec.models.bayesian import STRETCHES, sample_factors
+from plotrec.models.bayesian import STRETCHES, last_draw, sample_factors
 from plotrec.models.blend.timeline import ERAS, Timeline, chart
 from plotrec.models.content import doubt, guess_together, is_described, regress, side_by_side
 from plotrec.models.feedback import Feedback
@@ -121,7 +121,9 @@ def _rating_factors(
     offsets, columns, values = feedback.offsets, feedback.items, feedback.standardised()
     if not (is_rating := ~np.isnan(values)).all():
         offsets, columns, values = offsets_of(is_rating)[offsets], columns[is_rating], values[is_rating]
-    return (yield from sample_factors(shard, offsets, columns, values, features, rank, sweeps, seed))
+    earlier = feedback.setting.earlier
+    resume = partial(feedback.resume, earlier=last_draw(earlier["item_factors"])) if earlier else None
+    return (yield from sample_factors(shard, offsets, columns, values, features, rank, sweeps, seed, resume))
 
 
 def fit_parts(

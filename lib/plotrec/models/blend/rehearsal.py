@@ -103,11 +103,17 @@ def _first_rating_weights() -> np.ndarray:
     return np.array([*RATING.values(), *[0] * TIME_SIGNALS], float)
 
 
+def first_weights() -> Arrays:
+    """Before anything is learnt."""
+    ranking, rating = np.array(list(RANKING.values())).T, np.tile(_first_rating_weights(), (2, 1))
+    return {"ranking_weights": ranking, "rating_weights": rating}
+
+
 def rehearse(
     options: PartOptions, length: int, shard: Shard, feedback: Feedback, seed: int
 ) -> Generator[np.ndarray, np.ndarray, Arrays]:
     """`ranking_weights` and `rating_weights`, for shortlists of this length."""
-    ranking, rating = np.array(list(RANKING.values())).T, np.tile(_first_rating_weights(), (2, 1))
+    ranking, rating = first_weights().values()
     feedback = _sample(feedback, seed)
     cast = yield from _cast(shard, feedback, seed)
     profiles, raters = feedback.profiles.keeping(cast.shown), owners(feedback.offsets)

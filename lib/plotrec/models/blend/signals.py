@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from plotrec.arrays import Arrays, owners
-from plotrec.ingest.events import DAY
+from plotrec.ingest.dates import DAY
 from plotrec.kernels.pairs import pair_dots, sum_links, sums_near_in_time
 from plotrec.models.blend.parts import UserParts
 from plotrec.models.feedback import Feedback, Scale, Setting

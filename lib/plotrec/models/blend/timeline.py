@@ -7,7 +7,7 @@ import numpy as np
 
 from plotrec.arrays import owners
 from plotrec.evaluation.rows import scramble
-from plotrec.ingest.events import DAY
+from plotrec.ingest.dates import DAY
 from plotrec.models.feedback import Feedback, extremes
 from plotrec.models.profiles import Profiles
 from plotrec.spark.rounds import Shard, gather
