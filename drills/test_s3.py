@@ -31,6 +31,7 @@ def test_two_drivers_race_and_a_rollback_follows(address, tmp_path):
         "secret.key": SECRET,
         "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
     }
+    hadoop |= {"connection.expect.continue": "false"}  # moto answers that twice
     common = ["--out=s3a://films/out", f"--set=cluster.log={tmp_path}/spark.log"]
     common += [f"--set=spark.hadoop.fs.s3a.{name}={value}" for name, value in hadoop.items()]
     environment = os.environ | {name.upper(): value for name, value in keys.items()}

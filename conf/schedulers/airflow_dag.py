@@ -18,9 +18,9 @@ STOPPED_BY_THE_GATE = 3
     catchup=False,
     max_active_runs=1,
 )
-def plotrec():
+def plotrec() -> None:
     @task(retries=2, retry_delay=timedelta(minutes=20), execution_timeout=timedelta(hours=6))
-    def run(ds=None):
+    def run(ds: str | None = None) -> None:
         day = ds or f"{datetime.now(UTC) - timedelta(days=1):%Y-%m-%d}"  # a run that is started by hand may have none
         result = subprocess.run(["plotrec", "run", SETTINGS, "--date", day])
         if result.returncode == STOPPED_BY_THE_GATE:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 _IMPORT = re.compile(r"^\s*from (plotrec[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_REGISTER = "plotrec.pipeline.settings"  # imports every model and space, only to hold their settings
 
 
 def _plain(value: Any) -> Any:
@@ -32,7 +33,7 @@ def _source(module: str) -> str:
 def _with_imports(module: str) -> frozenset[str]:
     found, waiting = set(), [module]
     while waiting:
-        if (own := waiting.pop()) not in found and _source(own):
+        if (own := waiting.pop()) not in found and own != _REGISTER and _source(own):
             found.add(own)
             for parent, names in _IMPORT.findall(_source(own)):
                 waiting += [parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names))]

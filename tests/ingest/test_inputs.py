@@ -114,7 +114,7 @@ def test_a_repeated_rating_keeps_the_latest(workspace, tmp_path, text, explicit,
     [
         ("items.csv", "item_id,title\n1,A\n", "has no plot column"),
         ("items.csv", "item_id,title,plot,Plot\n1,A,b,c\n", "more than one plot"),
-        ("items.csv", "item_id,title,plot\n1,A,a\n1,B,b\n", "'1' is on more than one row"),
+        ("items.csv", "item_id,title,plot\n1,A,a\n1,B,b\n", "line 3: item_id '1' is on more than one row"),
         ("items.csv", "item_id,title,plot\n1,A,a, and more\n", "line 2: .*wrong number of fields: 1,A,a, and more"),
         ("items.csv", 'item_id,title,plot\n1,A,"open\n2,B,b\n', "line 2: .*never closed"),
         ("items.csv", 'item_id,title,plot\n1,A,"open\n2,B,"b\n', "stray quote"),

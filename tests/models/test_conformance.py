@@ -93,7 +93,7 @@ def test_one_rating_is_enough_even_with_idle_shards(name):
 
 @every_model
 def test_it_can_be_the_nightly_model(name, spark, tmp_path):
-    publish(spark, tmp_path, f"model={name}", *ON_TFIDF, "top_k=5", **DEMO)
+    publish(spark, tmp_path, f"model={name}", *ON_TFIDF, "top_k=5", f"gate.accept={name == 'random'}".lower(), **DEMO)
     lists, predictions = content(tmp_path, "recommendations"), content(tmp_path, "predictions")
     assert len(lists) == len(predictions) == 400 * 5
     assert lists.merge(pd.read_csv(DEMO["ratings"], dtype=str), on=["user_id", "item_id"]).empty

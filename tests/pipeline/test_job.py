@@ -97,7 +97,7 @@ def test_candidates_limit_lists_and_a_table_no_longer_produced_is_emptied(spark,
     assert len(lists) == 4 * 400 - (RATINGS.item_id == "1").sum()
 
     (tmp_path / "items.csv").write_text("item_id,title,plot\na,A,robots at war\nb,B,war of a robot\nc,C,\nd,D,of the\n")
-    summary = publish(spark, out, items=tmp_path / "items.csv")
+    summary = publish(spark, out, "gate.accept=true", items=tmp_path / "items.csv")
     assert summary.counts["items_without_text"] == 2
     assert set(read(out, "neighbours").item_id) == set(read(out, "neighbours").neighbour_id) == {"a", "b"}
     assert all(read(out, table).empty for table in ("recommendations", "predictions", "popular"))

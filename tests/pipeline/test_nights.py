@@ -1,5 +1,6 @@
 """Nights that follow the demo's run."""
 
+import json
 import shutil
 
 import numpy as np
@@ -49,7 +50,11 @@ def test_unchanged_input_publishes_nothing_and_a_failed_night_resumes(night, out
     assert reused(summary) == {*TEXT_STAGES, "train", "recommend"}
     assert list(read(out, "runs").sort_values("started_at").status) == ["published", "unchanged", "failed", "published"]
     (row,) = read(out, "rejected").query("run_id == @summary.run_id").itertuples()
-    assert (row.input, row.reason, row.record.split(",")[2]) == ("ratings", "a rating is not a number: great", "great")
+    assert (row.input, row.reason, json.loads(row.record)["rating"]) == (
+        "ratings",
+        "a rating is not a number: great",
+        "great",
+    )
     assert row.file.endswith("ratings.csv")
 
 

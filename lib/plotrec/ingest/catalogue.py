@@ -1,5 +1,6 @@
 """What the driver knows about every item. An item's position here is its number everywhere else."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from pyspark.sql import functions as F
 from plotrec.arrays import id_keys, positions
 from plotrec.errors import InputError
 from plotrec.fingerprints import fingerprint
+from plotrec.ingest.checked import Checked
 from plotrec.ingest.ratings import NO_TIME, Ratings
 from plotrec.spark.driver import collect_table
 from plotrec.spark.workspace import Workspace
@@ -53,26 +55,28 @@ def _ids(table: pa.Table | None) -> pa.Array:
     return pa.array([], pa.string()) if table is None else table["item_id"].combine_chunks()
 
 
-def _without_copies(workspace: Workspace, items: DataFrame) -> DataFrame:
+def _without_copies(workspace: Workspace, items: DataFrame, source: Checked) -> DataFrame:
     distinct = workspace.keep(items.distinct())
-    if clashes := distinct.groupBy("item_id").count().where("count > 1").agg(F.min("item_id"), F.count("*")).first():
-        first, count = clashes
-        if count:
-            raise InputError(f"items: item_id {first!r} is on more than one row, and they differ ({count:,} such ids)")
+    clashes = distinct.groupBy("item_id").count().where("count > 1")
+    first, count = clashes.agg(F.min("item_id"), F.count("*")).collect()[0]
+    if count:
+        cause = f"item_id {first!r} is on more than one row, and they differ ({count:,} such ids)"
+        raise InputError(source.refusal(source.traced.where(F.col("item_id") == first).tail(1)[0], cause))
     return distinct
 
 
-def _require_same_ids(listed: pa.Array, rated: pa.Array) -> None:
+def _require_same_ids(listed: pa.Array, rated: pa.Array, tables: Mapping[str, Checked]) -> None:
     unlisted, unrated = (own.filter(positions(own, other) < 0) for own, other in ((rated, listed), (listed, rated)))
     if not len(unlisted) or not len(unrated):
         return
     twins = positions(*(pc.replace_substring_regex(own, _DRESSING, "") for own in (unlisted, unrated)))
     shared, example = len(rated) - len(unlisted), int(np.argmax(twins >= 0))
     examples = f"ratings have {unlisted[example].as_py()!r} and items have {unrated[max(twins[example], 0)].as_py()!r}"
+    both = " and ".join(tables[name].opened.label for name in ("items", "ratings", "events") if name in tables)
     if shared < _LEAST_OVERLAP * min(len(listed), len(rated)):
-        raise InputError(f"items and ratings share only {shared:,} of {len(rated):,} rated item_id values: {examples}")
+        raise InputError(f"{both} share only {shared:,} of {len(rated):,} rated item_id values: {examples}")
     if (lookalikes := int(np.sum(twins >= 0))) > max(_MOST_LOOKALIKES, len(unlisted) / 2):
-        raise InputError(f"items and ratings write {lookalikes:,} item_id values differently: {examples}")
+        raise InputError(f"{both} write {lookalikes:,} item_id values differently: {examples}")
 
 
 def _listed(items: DataFrame) -> pa.Table:
@@ -81,15 +85,19 @@ def _listed(items: DataFrame) -> pa.Table:
 
 
 def build_catalogue(
-    workspace: Workspace, items: DataFrame | None, ratings: Ratings | None, candidates: DataFrame | None
+    workspace: Workspace,
+    items: DataFrame | None,
+    ratings: Ratings | None,
+    candidates: DataFrame | None,
+    tables: Mapping[str, Checked],
 ) -> tuple[DataFrame | None, Catalogue]:
     """The items with each on one row, and the catalogue."""
     plots = _listed(items) if items else None
     if (repeated := len(_ids(plots)) - len(pc.unique(_ids(plots)))) and items:
-        plots = _listed(items := _without_copies(workspace, items))
+        plots = _listed(items := _without_copies(workspace, items, tables["items"]))
     totals = collect_table(ratings.by_item).sort_by("item_id") if ratings else None
     listed, rated = _ids(plots), _ids(totals)
-    _require_same_ids(listed, rated)
+    _require_same_ids(listed, rated, tables)
     ids = pc.unique(pa.concat_arrays([listed, rated])).sort()
     plot_keys = np.zeros(len(ids), np.int64)
     plot_keys[positions(listed, ids)] = plots["key"].to_numpy() if plots else 0

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, Observation
+from pyspark.sql import DataFrame, Observation, Row
 from pyspark.sql import functions as F
 
 from plotrec.errors import InputError
@@ -36,12 +36,12 @@ class Checked:
 
     opened: Opened
     frame: DataFrame
-    unusable: DataFrame
-    """`file`, `reason`, `record`, and whether the row casts `doubt` on the others."""
+    traced: DataFrame
+    """Each row's `file`, `record`, `whole` text and `item_id`, any `reason` against it, and if that casts `doubt`."""
     observation: Observation
 
     @classmethod
-    def of(cls, opened: Opened, typed: DataFrame, unusable: DataFrame) -> "Checked":
+    def of(cls, opened: Opened, typed: DataFrame, traced: DataFrame) -> "Checked":
         """`typed` has the chosen columns, then `usable`."""
         observation, digest, names = Observation(), F.col("digest"), typed.columns[:-1]
         totals = {
@@ -57,26 +57,26 @@ class Checked:
             )
         rows = typed.withColumn("digest", F.when(F.col("usable"), F.xxhash64(*names)))
         rows = rows.observe(observation, *(total.alias(name) for name, total in totals.items()))
-        return cls(opened, rows.where("usable").select(*names), unusable, observation)
+        return cls(opened, rows.where("usable").select(*names), traced, observation)
 
-    def refusal(self, file: str | None, record: str, cause: str) -> str:
-        """The message, with the file and the line where those are known."""
-        label, files = self.opened.label, self.opened.text_files
-        for own in (own for own in files if file and own.location == location_of(own.location, file)):
-            return str(own.refusal(label, own.line_of(record), cause))
+    def refusal(self, row: Row, cause: str) -> str:
+        """The message about a row of `traced`, with its file and its line where those are known."""
+        label = self.opened.label
+        for file in (own for own in self.opened.text_files if own.location == location_of(own.location, row.file)):
+            return str(file.refusal(label, file.line_of(row.whole) if row.whole else None, cause))
         return f"{label}: {cause}"
 
     def verify(self, workspace: Workspace) -> Verdict:
         seen, rejected = self.observation.get, None
         everything, rows, high, low = (seen.get(name) or 0 for name in ("all", "rows", "high", "low"))
         if bad := everything - rows:
-            unusable = workspace.keep(self.unusable)
+            unusable = workspace.keep(self.traced.where("reason IS NOT NULL"))
             rejected = unusable.select(F.lit(self.opened.name).alias("input"), "file", "reason", "record")
             is_too_many = bad > self.opened.source.max_rejected * everything
             if example := unusable.where("doubt").first() or (is_too_many and unusable.first()):
                 share = "" if example.doubt else f" ({bad:,} of {everything:,} rows are unusable; see max_rejected)"
                 cause = " ".join(example.reason.split()) + share
-                error = UnusableRowsError(self.refusal(example.file, example.record, cause))
+                error = UnusableRowsError(self.refusal(example, cause))
                 error.rejected = rejected
                 raise error
         return Verdict(rows, f"{(high * 2**32 + low + rows * 2**31) % 2**64:016x}", seen.get("newest"), bad, rejected)

@@ -28,6 +28,7 @@ class Columns:
         self._types = {key: field.dataType for key, field in own.items()}
         self._delimiter = opened.text_files[0].delimiter if opened.text_files else None
         self._chosen: dict[str, Column] = {}
+        self._found: dict[str, str] = {}
         self._raw: list[Column] = []
         self._doubts: list[Column] = []
         self._faults: list[Column] = []
@@ -54,6 +55,7 @@ class Columns:
             given = ", ".join(repr(given[:30]) for given in self.names[:12]) or "none"
             raise InputError(f"{self._opened.label}: has no {name} column (it has {given}); {advice}")
         key = self._keys[found[0]]
+        self._found[name] = key
         self._raw.append(F.col(key))
         return key, self._types[key]
 
@@ -137,14 +139,13 @@ class Columns:
         self._doubt(is_unclear, text, "has its day or its month first; set dates to day_first or month_first")
         self._reject(time.isNull() & (F.trim(text) != ""), f"a {name} is neither a number nor a date: ", text)
 
-    def _record(self) -> Column:
-        if not self._delimiter:
-            record = F.to_json(
-                F.struct(*(F.col(key).alias(name) for key, name in zip(self._keys, self.names, strict=True)))
-            )
-        else:
-            record = F.concat_ws(self._delimiter, *(F.coalesce(key, F.lit("")) for key in self._keys))
-        return (F.coalesce(MALFORMED, record) if MALFORMED in self._frame.columns else record).substr(1, _KEPT)
+    def _whole_record(self) -> Column:
+        """As near to its line as can be, to find that by."""
+        fields = F.concat_ws(self._delimiter or ",", *(F.coalesce(key, F.lit("")) for key in self._keys))
+        return fields if self._delimiter else F.lit(None).cast("string")
+
+    def _record(self, fields: Column) -> Column:
+        return (F.coalesce(MALFORMED, fields) if MALFORMED in self._frame.columns else fields).substr(1, _KEPT)
 
     def checked(self, until: float | None) -> Checked:
         """Rows that are wholly empty, as spreadsheets leave behind, are passed over, as are those from `until` on."""
@@ -154,8 +155,12 @@ class Columns:
         reason = F.coalesce(doubt, *self._faults)
         if until is not None and "timestamp" in self._chosen:
             rows = rows.where(F.coalesce(self._chosen["timestamp"] < until, F.lit(True)) | doubt.isNotNull())
-        unusable = rows.where(reason.isNotNull()).select(
-            file.alias("file"), reason.alias("reason"), self._record().alias("record"), doubt.isNotNull().alias("doubt")
-        )
+        # Only the columns that are read go into `rejected`, as the others may be private.
+        read = F.to_json(F.struct(*(F.col(key).cast("string").alias(name) for name, key in self._found.items())))
+        traced = rows.select(
+            file.alias("file"), reason.alias("reason"), self._record(read).alias("record"),
+            self._record(self._whole_record()).alias("whole"), doubt.isNotNull().alias("doubt"),
+            self._chosen.get("item_id", nothing).alias("item_id"),
+        )  # fmt: skip
         typed = rows.select(*(own.alias(name) for name, own in self._chosen.items()), reason.isNull().alias("usable"))
-        return Checked.of(self._opened, typed, unusable)
+        return Checked.of(self._opened, typed, traced)

@@ -73,7 +73,7 @@ def _read(workspace: Workspace, opened: OpenedInputs) -> Inputs:
         verdicts[name] = table.verify(workspace)
         if not verdicts[name].rows and name not in ("pairs", "links"):
             raise MissingInputError(f"{table.opened.label}: has no rows")
-    items, catalogue = build_catalogue(workspace, frames.get("items"), ratings, frames.get("candidates"))
+    items, catalogue = build_catalogue(workspace, frames.get("items"), ratings, frames.get("candidates"), opened.tables)
     since = None
     if opened.active_within_days:
         if catalogue.newest is None:

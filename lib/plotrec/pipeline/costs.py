@@ -28,6 +28,8 @@ SECONDS = {
     "recommend: user, candidate, factor": 1.8e-11,
     "recommend: row": 4.0e-6,
     "predict: row": 2 * 13.8 / 8e6,
+    "items: item": 2 * 3.0 / 500_000,
+    "gate: sampled rating": 2 * 6.0 / 500_000,
     "publish: row": 2 * 88.3 / 96.0e6,
 }
 

@@ -6,6 +6,7 @@ from plotrec.models.blend import rehearsal
 from plotrec.models.blend.model import Blend
 from plotrec.models.factors import FactorModel
 from plotrec.models.model import Model
+from plotrec.pipeline import trial
 from plotrec.pipeline.costs import SECONDS, TEXT_BYTES_A_TOKEN
 from plotrec.pipeline.settings import Settings
 from plotrec.vectors.attributes import ATTRIBUTES
@@ -101,5 +102,8 @@ def stage_seconds(
         seconds |= _space_seconds(counts, settings, name, *size)
     if models:
         seconds |= _model_seconds(counts, settings, models, rows)
+    seconds["items"] = counts.items * SECONDS["items: item"]
+    if settings.gate.enabled and counts.ratings >= trial.FEWEST_RATINGS:
+        seconds["gate"] = min(counts.ratings, trial.MOST_RATINGS) * SECONDS["gate: sampled rating"]
     seconds["publish"] = sum(rows.values()) * SECONDS["publish: row"]
     return {stage: None if own is None else own + SECONDS["any stage"] for stage, own in seconds.items()}

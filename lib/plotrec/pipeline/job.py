@@ -43,7 +43,7 @@ def _build(workspace: Workspace, publisher: Publisher, settings: Settings, input
     later = live.day if live and settings.date and live.day > manifest.day else None
     live = None if later else live  # a backfill must not learn from its future, nor be measured against it
     summary.objections = gate.objections(manifest, live, history, now)
-    if summary.objections and settings.publish and not gate.accept:
+    if (is_refused := summary.objections and not gate.accept) and settings.publish:
         raise GateError(f"not published: {'; '.join(summary.objections)}. If that is intended, add --accept")
 
     build = Build(workspace, summary, Shelf(output.private), dict(live.stages) if live else {}, publisher.lock.check)
@@ -55,7 +55,7 @@ def _build(workspace: Workspace, publisher: Publisher, settings: Settings, input
     rebuilt = live.rebuilt if live and build.live else str(today)
     manifest = replace(manifest, stages=build.records, metrics=metrics, rebuilt=rebuilt)
 
-    if live and manifest.identities == live.identities and not history.is_rolled_back and not summary.objections:
+    if live and manifest.identities == live.identities and not history.is_rolled_back and not is_refused:
         summary.status, summary.reason = "unchanged", f"run {live.run_id} already has these results"
         return
     broken = list(broken_tables(manifest))

@@ -50,7 +50,7 @@ class Learning:
             ratings.has_views,
             {name: bool(own) for name, own in self._content.items()},
         )
-        recipe, earlier = build.recipe(logic(fit, *models.values()), models, kinds), None
+        recipe, earlier = build.recipe(logic(Learning, *models.values()), models, kinds), None
         if any(model.carries for model in models.values()) and (live := build.earlier("train", recipe)):
             growth = abs(inputs.catalogue.pair_count / live.record.facts["pairs_at_first"] - 1)
             earlier = live if growth <= settings.rebuild.changed else None

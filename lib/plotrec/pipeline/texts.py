@@ -63,7 +63,7 @@ def _recipes(build: Build, settings: Settings, names: list[str], published: Coll
             [entry[2:] for entry in files_of(build.workspace.spark, method.outside_path)] if method.outside_path else []
         )
         foundations = [recipes[own] for own in method.builds_on]
-        recipes[name] = build.recipe(logic(method), method, files, foundations, name in published)
+        recipes[name] = build.recipe(logic(Embedded, method), method, files, foundations, name in published)
     return recipes
 
 

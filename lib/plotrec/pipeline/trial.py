@@ -24,7 +24,7 @@ from plotrec.pipeline.texts import Embedded
 from plotrec.pipeline.trials import Plan
 from plotrec.store.shelf import Draft
 
-_FEWEST_RATINGS, _MOST_RATINGS = 2000, 500_000
+FEWEST_RATINGS, MOST_RATINGS = 2000, 500_000
 _SPLIT = Split(kind="per_user")
 
 
@@ -32,12 +32,12 @@ def trial_stage(
     build: Build, settings: Settings, inputs: Inputs, ratings: Ratings, content: Mapping[str, Embedded]
 ) -> None:
     catalogue, workspace, model = inputs.catalogue, build.workspace, settings.named(settings.ranking_model).for_trial()
-    if catalogue.pair_count < _FEWEST_RATINGS:
+    if catalogue.pair_count < FEWEST_RATINGS:
         return
     # A model that is made to predict ratings is not expected to rank as well as popularity does.
     names = ["ndcg@10"] * (not model.needs_explicit) + ["rmse"] * (model.predicts_ratings and ratings.explicit)
     contenders = [Contender("model", [model]), Contender("popularity", [settings.models.popularity])]
-    spaces, share = spaces_for(model, [], content), _MOST_RATINGS / catalogue.pair_count
+    spaces, share = spaces_for(model, [], content), MOST_RATINGS / catalogue.pair_count
 
     def sample(block: Arrays) -> Arrays:
         return select_users(block, scramble(block["user_hashes"].astype(np.uint64), 0) / 2.0**64 < share)
@@ -51,7 +51,7 @@ def trial_stage(
         )  # fmt: skip
         blocks, measured = ratings.blocks.map(sample).kept(workspace) if share < 1 else ratings.blocks, 0
         with suppress(InputError):  # nobody has two ratings
-            for result in run_plan(workspace, plan, blocks, min(catalogue.pair_count, _MOST_RATINGS)):
+            for result in run_plan(workspace, plan, blocks, min(catalogue.pair_count, MOST_RATINGS)):
                 for (segment, metric), found in result.estimates.items():
                     if segment == "all" and found.low is not None:
                         key, measured = f"{result.label}.{metric}", max(measured, found.measured)
