@@ -48,7 +48,7 @@ def _ours(material: Material, model: ImplicitAls) -> Timed[tuple[Trained, Catalo
     def train() -> tuple[Trained, Catalogue]:
         as_read = problem.rows.select(*(F.col(name).cast("string") for name in problem.rows.columns))
         ratings = pack_ratings(workspace, as_read, problem.seen.nnz, explicit=False, half_life=np.inf)
-        catalogue = build_catalogue(None, ratings, None)
+        _, catalogue = build_catalogue(workspace, None, ratings, None, {})
         return fit(workspace, model, ratings, catalogue, {}), catalogue
 
     ours, items = timed(train), np.zeros((ITEMS, MODEL.rank), np.float32)

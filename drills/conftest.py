@@ -5,4 +5,4 @@ import runpy
 from support import ROOT
 
 _SHARED = runpy.run_path(str(ROOT / "tests/conftest.py"))
-spark, workspace, data = (_SHARED[name] for name in ("spark", "workspace", "data"))
+spark, workspace, data, yardstick = (_SHARED[name] for name in ("spark", "workspace", "data", "yardstick"))

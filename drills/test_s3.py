@@ -16,7 +16,9 @@ SECRET = "a-made-up-secret-for-this-test"
 
 
 @pytest.fixture
-def address():
+def address(monkeypatch):
+    # Werkzeug and its base class both answer "Expect: 100-continue", and Amazon's client takes the second for an error.
+    monkeypatch.setattr("werkzeug.serving.WSGIRequestHandler.handle_expect_100", lambda _: True)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     yield "http://{}:{}".format(*server.get_host_and_port())
@@ -31,7 +33,6 @@ def test_two_drivers_race_and_a_rollback_follows(address, tmp_path):
         "secret.key": SECRET,
         "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
     }
-    hadoop |= {"connection.expect.continue": "false"}  # moto answers that twice
     common = ["--out=s3a://films/out", f"--set=cluster.log={tmp_path}/spark.log"]
     common += [f"--set=spark.hadoop.fs.s3a.{name}={value}" for name, value in hadoop.items()]
     environment = os.environ | {name.upper(): value for name, value in keys.items()}
