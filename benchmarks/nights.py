@@ -109,9 +109,8 @@ def ten_nights(material: Material) -> None:
         ratings[~ratings.item_id.isin(gone)].to_parquet(folder / "ratings.parquet")
         last = _run(material, folder / "nightly", folder)
         assert last.status == "published" and (last.rebuild is None) == (left < _NIGHTS), last
-    summaries, test = (last, _run(material, folder / "rebuilt", folder)), test[~test.item_id.isin(gone)]
-    seconds = [sum(stage.seconds for stage in own.stages.values()) for own in summaries]
-    times = [*(f"{own:.0f} s" for own in seconds), f"{seconds[0] / seconds[1]:.2f}"]
+    _run(material, folder / "rebuilt", folder)
+    test = test[~test.item_id.isin(gone)]
     scores = [_scores(material, folder / name, folder, test, LIKED) for name in ("nightly", "rebuilt")]
-    _put(material, "ten", "ML-1M with its plots, the tenth night in a row", times, scores)
+    _put(material, "ten", "ML-1M with its plots, the tenth night in a row", [""] * 3, scores)
     shutil.rmtree(folder)
