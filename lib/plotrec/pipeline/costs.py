@@ -29,7 +29,7 @@ SECONDS = {
     "recommend: row": 4.0e-6,
     "predict: row": 2 * 13.8 / 8e6,
     "items: item": 2 * 3.0 / 500_000,
-    "gate: sampled rating": 2 * 6.0 / 500_000,
+    "gate: sampled rating": 2 * 9.1 / 500_000,
     "publish: row": 2 * 88.3 / 96.0e6,
 }
 
