@@ -1,7 +1,7 @@
 """What users stored opens in every later release.
 
-frozen/ has the output of commits fc09a88 (format 1) and a4f2f89 (format 2), each with its input: 30 of the demo's films,
-with model-written synopses and simulated ratings. Never make them again with newer code.
+frozen/ has the output of commits fc09a88 (format 1) and a4f2f89 (format 2), each with its input: 30 of the demo's
+films, with model-written synopses and simulated ratings. Never make them again with newer code.
 """
 
 import tarfile
