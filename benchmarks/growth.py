@@ -7,6 +7,7 @@ import command_line
 import job_runs
 import nights
 import sizes
+import social
 from full_size import ratings_alone
 from material import Material
 from page import Table
@@ -57,10 +58,8 @@ def sparse_users(material: Material) -> None:
 
 # Whole commands come first, while this process holds no Spark session.
 _COMMANDS = [stages, many_ratings, sparse_users, sizes.commands, nights.night]
-PARTS = {
-    part.__name__: part
-    for part in [*_COMMANDS, nights.ten_nights, sizes.shards, sizes.models, sizes.spaces, approximate.recall]
-}
+_OF_ACCURACY = [nights.ten_nights, approximate.recall, social.friends, social.beside_cornac]
+PARTS = {part.__name__: part for part in [*_COMMANDS, sizes.shards, sizes.models, sizes.spaces, *_OF_ACCURACY]}
 
 if __name__ == "__main__":
     command_line.main(__doc__, list(PARTS), lambda name, material: PARTS[name](material))

@@ -15,7 +15,8 @@ from plotrec.spark.driver import collect_table
 from plotrec.spark.files import Location
 from plotrec.spark.session import start_session
 from plotrec.spark.workspace import Workspace
-from plotrec.text.corpus import Corpus, TextOptions, tokenise
+from plotrec.text.corpus import Corpus, tokenise
+from plotrec.text.options import TextOptions
 from plotrec.vectors.space import ItemVectors, TextSpace
 from plotrec.vectors.word2vec import Word2Vec
 

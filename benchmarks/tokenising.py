@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 from chain_parts import stem_loop
 from harness import Comparison, agreeing, timed
 from material import Material
-from plotrec.text.corpus import TextOptions, tokenise
+from plotrec.text.corpus import tokenise
+from plotrec.text.options import TextOptions
 
 _AT_ONCE = 2000
 

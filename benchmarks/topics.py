@@ -18,7 +18,8 @@ from harness import Comparison, Timed, Value, no_higher, no_lower, timed
 from material import Material, vectors_stage
 from plotrec.spark.driver import collect_table
 from plotrec.spark.rounds import run_in_step
-from plotrec.text.corpus import Corpus, TextOptions, tokenise
+from plotrec.text.corpus import Corpus, tokenise
+from plotrec.text.options import TextOptions
 from plotrec.text.vocabulary import Documents
 from plotrec.vectors import topic_quality
 from plotrec.vectors.btm import Btm
@@ -76,7 +77,7 @@ def lda(material: Material) -> Iterator[Comparison]:
     is_held_out = F.pmod(F.hash("item_id"), F.lit(100)) == 0
     corpus, documents = _tokenised(material, material.plots.where(~is_held_out))
     terms, plots = corpus.vocabulary["terms"], collect_table(material.plots.where(is_held_out))["plot"]
-    seen, unseen = topic_quality.halves(Documents.from_tokens([corpus.tokeniser(plots.combine_chunks())], terms))
+    seen, unseen = topic_quality.halves(Documents.from_tokens([corpus.reader(plots.combine_chunks())], terms))
 
     def perplexity(topics: np.ndarray) -> float:
         topics = np.ascontiguousarray(topics, np.float32)

@@ -10,7 +10,8 @@ from harness import Comparison, agreeing, verdict
 from material import SKIP_GRAM, Material, sorted_ids, vectors_stage
 from neighbours import TARGETS, K
 from page import Table
-from plotrec.text.corpus import TextOptions, tokenise
+from plotrec.text.corpus import tokenise
+from plotrec.text.options import TextOptions
 from processes import Run
 from word_vectors import agreement_with_people, word_quality
 

@@ -15,6 +15,7 @@ from plotrec.arrays import offsets_of
 from plotrec.ingest.choosing import InputOptions
 from plotrec.ingest.inputs import read_inputs
 from plotrec.models.feedback import Setting
+from plotrec.models.graph import Links
 from plotrec.models.model import Asked, Users, spaces_for
 from plotrec.models.profiles import Profiles
 from plotrec.models.serving import Served, prepare
@@ -68,25 +69,39 @@ def on_shards(count, trainer, blocks=lambda number: []):
     return run_in_step([trainer(shard) for shard in shards], lambda total: None)
 
 
-def profiles_of(ratings):
+def links_of(links, count):
+    """From a frame of `user` and `friend`, whose numbers serve as their keys."""
+    links = links.sort_values("user")
+    offsets = offsets_of(np.bincount(links.user, minlength=count))
+    return Links(np.arange(count), offsets, links.friend.to_numpy(), np.ones(len(links), np.float32))
+
+
+def profiles_of(ratings, count=None):
     """From a frame of `user`, `item`, `rating` and perhaps `timestamp` and `views`."""
     ratings = ratings.sort_values(["user", "item"])
-    offsets = offsets_of(ratings.groupby("user").size().to_numpy())
+    offsets = offsets_of(
+        np.bincount(ratings.user, minlength=count) if count else ratings.groupby("user").size().to_numpy()
+    )
     extras = (ratings[name].to_numpy(float) if name in ratings else None for name in ("timestamp", "views"))
     return Profiles(offsets, ratings["item"].to_numpy(np.int32), ratings.rating.to_numpy(float), *extras)
 
 
-def serve(model, ratings, size, spaces=None, shards=1, stored=False, explicit=True, is_candidate=None):
+def serve(model, ratings, size, spaces=None, shards=1, stored=False, explicit=True, is_candidate=None, links=None):
     """Train on users numbered from 0 with no gap, and return the served model and its users."""
-    parts = np.array_split(np.unique(ratings.user), shards)
-    own = [profiles_of(ratings[ratings.user.isin(part)]) for part in parts]
+    count = 1 + max(ratings.user.max(), -1 if links is None else links.user.max())
+    everyone, parts = profiles_of(ratings, count), np.array_split(np.arange(count), shards)
+    masks = [np.isin(np.arange(count), part) for part in parts]
+    own = [everyone.select(mask) for mask in masks]
+    ties = [links_of(links, count).select(mask) if links is not None and model.reads_links else None for mask in masks]
     wanted = spaces_for(model, list({name.partition(".")[0] for name in spaces or {}}), spaces or {})
     setting = Setting(size, explicit, wanted)
-    results = on_shards(shards, lambda shard: fit_shard(model, shard, own[shard.number], setting, 0))
+    results = on_shards(
+        shards, lambda shard: fit_shard(model, shard, own[shard.number], setting, 0, ties[shard.number])
+    )
     trained = arrays.decode(arrays.encode(results[0][1])) if stored else results[0][1]
     prepared = prepare(model, trained, wanted, np.ones(size, bool) if is_candidate is None else is_candidate)
     prepared = arrays.decode(arrays.encode(prepared)) if stored else prepared
-    return Served(model, lambda: prepared), Users(profiles_of(ratings), np.vstack([users for users, _ in results]))
+    return Served(model, lambda: prepared), Users(everyone, np.vstack([users for users, _ in results]))
 
 
 def predicted(served, users, who, what, when=np.nan):

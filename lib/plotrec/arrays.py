@@ -76,6 +76,15 @@ def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
     return pc.index_in(values, value_set=among).fill_null(-1).to_numpy()
 
 
+def look_up(
+    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, wanted_rows: np.ndarray, wanted_columns: np.ndarray
+) -> np.ndarray:
+    """The value at each wanted place, or 0. The places that have one ascend."""
+    keys = np.append(rows.astype(np.int64) << 32 | columns, np.iinfo(np.int64).max)
+    at = np.searchsorted(keys, wanted := wanted_rows.astype(np.int64) << 32 | wanted_columns)
+    return np.append(values, values.dtype.type(0))[at] * (keys[at] == wanted)
+
+
 def id_keys(ids: pa.Array) -> np.ndarray:
     """A hash of each string, the same on every machine and whatever others there are."""
     from pandas.util import hash_array  # slow to import, and look-ups do without it

@@ -1,5 +1,7 @@
 """What every model in the registry must do. A new one is tested here as soon as it is registered."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from plotrec.vectors.space import ItemVectors
 from support import DEMO, content, evaluate, predicted, publish, serve
 
 MODELS = dict(ModelOptions())
+ABLE = [name for name, model in MODELS.items() if not model.extra or find_spec(model.extra)]
 SIZE, UNRATED, BLANK = 42, 40, 41
 # RMSE and NDCG@10 on a fifth of each user's ML-100K ratings. A model with no line must beat predicting item means.
 BANDS = {
@@ -23,12 +26,19 @@ BANDS = {
     "slope_one": ((0.92, 0.96), None),
     "teccs": ((0.97, 1.04), None),
     "teics": ((0.88, 0.925), None),
+    "pmf": ((0.90, 0.96), None),
+    "sorec": ((0.90, 0.96), None),
+    "soreg": ((0.90, 0.96), None),
+    **dict.fromkeys(("bpr", "sbpr", "tbpr"), (None, (0.35, 0.44))),
+    **dict.fromkeys(("gmf", "mlp", "livr"), (None, (0.28, 0.42))),
     "user_mean": ((1.02, 1.06), None),
     "popularity": ((1.0, 1.05), (0.17, 0.24)),
     "random": ((1.45, 1.58), (0.005, 0.025)),
 }
 ON_TFIDF = ['vectors.spaces=["tfidf"]', *(f"models.{name}.space=tfidf" for name in ("space_knn", "teccs", "teics"))]
-every_model = pytest.mark.parametrize("name", MODELS)
+every_model = pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.skipif(name not in ABLE, reason="needs an extra")) for name in MODELS]
+)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +49,12 @@ def world():
     user, item = np.nonzero(is_rated)
     ratings = pd.DataFrame({"user": user, "item": item, "rating": rng.integers(1, 11, len(user)) / 10})
     vectors = rng.normal(size=(UNRATED, 8)).astype(np.float32)
-    return ratings, SIZE, {"word2vec": ItemVectors("cosine", np.arange(1, UNRATED + 1), vectors)}
+    items, topics = np.arange(1, UNRATED + 1), rng.dirichlet(np.ones(8), UNRATED).astype(np.float32)
+    return (
+        ratings,
+        SIZE,
+        {"word2vec": ItemVectors("cosine", items, vectors), "film_lda": ItemVectors("kl", items, topics)},
+    )
 
 
 def all_pairs():
@@ -103,7 +118,7 @@ def test_it_can_be_the_nightly_model(name, spark, tmp_path):
 @pytest.fixture(scope="module")
 def on_real_data(spark, data, tmp_path_factory):
     inputs = {"ratings": data / "ml-100k/u.data", "items": data / "ml-100k/plots.csv.gz"}
-    chosen = [f"evaluate.models={list(MODELS)}", 'evaluate.metrics=["rmse", "ndcg@10"]', "evaluate.split.kind=per_user"]
+    chosen = [f"evaluate.models={ABLE}", 'evaluate.metrics=["rmse", "ndcg@10"]', "evaluate.split.kind=per_user"]
     chosen += ON_TFIDF
     out = tmp_path_factory.mktemp("bands")
     return [evaluate(spark, out, *chosen, f"cluster.shards={shards}", **inputs)[0] for shards in (1, 8)]

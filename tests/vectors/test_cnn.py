@@ -10,7 +10,8 @@ from plotrec.models.teccs import Teccs
 from plotrec.models.teics import Teics
 from plotrec.spark.files import Location
 from plotrec.spark.workspace import Workspace
-from plotrec.text.corpus import TextOptions, tokenise
+from plotrec.text.corpus import tokenise
+from plotrec.text.options import TextOptions
 from plotrec.text.vocabulary import Documents
 from plotrec.vectors.cnn import Cnn, texts_in, weights_in
 from support import DEMO, content, on_shards, predicted, publish, serve

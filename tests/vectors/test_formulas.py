@@ -9,7 +9,8 @@ import pyarrow as pa
 import pytest
 
 from plotrec.errors import InputError
-from plotrec.text.corpus import TextOptions, tokenise
+from plotrec.text.corpus import tokenise
+from plotrec.text.options import TextOptions
 from plotrec.text.vocabulary import Documents
 from plotrec.vectors import topic_quality
 from plotrec.vectors.btm import Btm

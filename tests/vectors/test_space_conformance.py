@@ -11,7 +11,8 @@ from plotrec import arrays
 from plotrec.search.metrics import metric_of
 from plotrec.spark.files import Location
 from plotrec.spark.workspace import Workspace
-from plotrec.text.corpus import TextOptions, tokenise
+from plotrec.text.corpus import tokenise
+from plotrec.text.options import TextOptions
 from plotrec.text.vocabulary import Documents
 from plotrec.vectors.registry import TEXT_SPACES, VectorOptions
 from plotrec.vectors.word2vec import Word2Vec
@@ -21,7 +22,7 @@ SPACES["cbow"] = SPACES["word2vec"].model_copy(update={"method": "cbow"})
 SPACES["paragraph2vec dm"] = SPACES["paragraph2vec"].model_copy(update={"method": "dm"})
 # The least share of short plots that have the long plot of their film among their ten nearest; 0.5 with no line.
 LEAST = {"word2vec": 0.92, "cbow": 0.9, "pretrained": 0.9, "tfidf": 0.95, "tfidf_ngrams": 0.95, "lsi": 0.83}
-LEAST |= {"paragraph2vec": 0.8, "paragraph2vec dm": 0.55, "lda": 0.38, "btm": 0.7}
+LEAST |= {"paragraph2vec": 0.8, "paragraph2vec dm": 0.55, "lda": 0.38, "film_lda": 0.25, "btm": 0.7}
 LEAST |= {"cnn": 0.05}  # untrained; chance is under 0.005
 THEMES = np.arange(400) % 4
 every_space = pytest.mark.parametrize("name", SPACES)
@@ -105,7 +106,7 @@ def test_planted_themes_are_found_and_only_texts_with_a_known_word_are_placed(th
 def test_row_order_changes_nothing_and_a_stored_model_embeds_a_text_as_the_run_did(themed, name):
     (model, space), (_, again), corpus = *(themed.vectors(small(name), n) for n in (1, "reversed")), themed.corpus(1)[1]
     np.testing.assert_array_equal(dense(again.vectors), dense(space.vectors))
-    documents = Documents.from_tokens([corpus.tokeniser(pa.array(["", "Word2x7!"]))], corpus.vocabulary["terms"])
+    documents = Documents.from_tokens([corpus.reader(pa.array(["", "Word2x7!"]))], corpus.vocabulary["terms"])
     embedded = dense(small(name).embed(arrays.decode(arrays.encode(model)), documents))
     assert np.isfinite(embedded).all()
     np.testing.assert_allclose(embedded[1], dense(space.vectors)[400], atol=1e-6)

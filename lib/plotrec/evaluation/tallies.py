@@ -40,7 +40,7 @@ def tally(
             into[0, place, :, 0] += np.multiply(totals, is_first_shard)
             continue
         for segment, rows in enumerate([np.ones(len(is_known), bool), *bands][: len(into)]):
-            # New users all get one list, whatever the model, so they count only in their own segment.
+            # Most models give all new users one list, so those count only in their own segment.
             if not metric.is_of_ratings and segment <= len(_BANDS):
                 rows = rows & is_known
             if rows.any():

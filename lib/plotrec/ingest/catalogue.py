@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from plotrec.arrays import id_keys, positions
 from plotrec.errors import InputError
 from plotrec.fingerprints import fingerprint
 from plotrec.ingest.checked import Checked
+from plotrec.ingest.names import PLOT_LANGUAGE
 from plotrec.ingest.ratings import NO_TIME, Ratings
 from plotrec.spark.driver import collect_table
 from plotrec.spark.workspace import Workspace
@@ -28,6 +29,8 @@ class Catalogue:
     """Listed and rated items alike, ascending, so that the lower position is the lower id."""
     plot_keys: np.ndarray
     """A hash of each one's plot, or 0."""
+    detail_keys: np.ndarray
+    """The same, of the whole row."""
     counted_ratings: str
     """A fingerprint of the values that count. Among repeated ratings, that can depend on the order of the rows."""
     rating_count: int
@@ -80,8 +83,13 @@ def _require_same_ids(listed: pa.Array, rated: pa.Array, tables: Mapping[str, Ch
 
 
 def _listed(items: DataFrame) -> pa.Table:
-    key = F.when(F.col("plot").isNull(), 0).otherwise(F.xxhash64("plot"))
-    return collect_table(items.select("item_id", key.alias("key")))
+    def key(*columns: str) -> Column:
+        return F.when(F.col("plot").isNull(), 0).otherwise(
+            F.xxhash64(*(own for own in columns if own in items.columns))
+        )
+
+    keys = key("plot", PLOT_LANGUAGE).alias("plot"), key(*items.columns).alias("details")
+    return collect_table(items.select("item_id", *keys))
 
 
 def build_catalogue(
@@ -99,8 +107,8 @@ def build_catalogue(
     listed, rated = _ids(plots), _ids(totals)
     _require_same_ids(listed, rated, tables)
     ids = pc.unique(pa.concat_arrays([listed, rated])).sort()
-    plot_keys = np.zeros(len(ids), np.int64)
-    plot_keys[positions(listed, ids)] = plots["key"].to_numpy() if plots else 0
+    keys = np.zeros((2, len(ids)), np.int64)
+    keys[:, positions(listed, ids)] = [plots[name].to_numpy() for name in ("plot", "details")] if plots else 0
     rating_count, pair_count, users, long_histories = (
         pc.sum(totals[name]).as_py() if totals else 0
         for name in ("rating_count", "user_count", "users", "long_histories")
@@ -114,7 +122,7 @@ def build_catalogue(
     if not is_candidate.any():
         raise InputError("candidates: none of its item_id values is among the items or the ratings")
     return items, Catalogue(
-        ids, plot_keys, fingerprint(totals["checksum"].to_numpy() if totals else None), rating_count, pair_count,
+        ids, keys[0], keys[1], fingerprint(totals["checksum"].to_numpy() if totals else None), rating_count, pair_count,
         is_candidate, repeated, len(ids) - len(listed) if items else 0, len(allowed) - int(is_candidate.sum()),
         len(rated), users, long_histories, None if newest == NO_TIME else newest,
     )  # fmt: skip

@@ -10,7 +10,7 @@ from plotrec.ingest.checked import Checked
 from plotrec.ingest.columns import Columns
 from plotrec.ingest.dates import DAY
 from plotrec.ingest.events import EventsSource
-from plotrec.ingest.names import AMOUNTS, bare
+from plotrec.ingest.names import AMOUNTS, PLOT_LANGUAGE, bare
 from plotrec.ingest.opening import Opened, blaming, open_source
 from plotrec.ingest.ratings import RatingsSource
 from plotrec.ingest.source import Source
@@ -87,6 +87,10 @@ def _choose_others(columns: Columns, opened: Opened, options: InputOptions) -> N
         columns.year("year")
         for attribute in ("genres", "director", "cast", "tags"):
             columns.text(attribute, joined_by="|")
+        if columns.has("comments"):
+            columns.prose("comments")
+        if columns.has(PLOT_LANGUAGE):
+            columns.text(PLOT_LANGUAGE)
     if name == "lists":
         columns.number("rank", may_be_negative=True)
     if "weight" in shape.optional and (columns.has("weight") or (name == "events" and options.events.min_weight)):

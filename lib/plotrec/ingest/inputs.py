@@ -12,6 +12,7 @@ from plotrec.ingest.catalogue import Catalogue, build_catalogue
 from plotrec.ingest.checked import Verdict
 from plotrec.ingest.choosing import FEEDBACK, NO_TIMES, InputOptions, OpenedInputs, open_inputs
 from plotrec.ingest.dates import DAY
+from plotrec.ingest.links import Follows
 from plotrec.ingest.opening import blaming, files_of
 from plotrec.ingest.ratings import Ratings, pack_ratings
 from plotrec.spark.workspace import Workspace
@@ -28,6 +29,7 @@ class Inputs:
     users: DataFrame | None
     active_since: float | None
     ratings: Ratings | None
+    follows: Follows | None
     catalogue: Catalogue
     verdicts: dict[str, Verdict]
 
@@ -41,7 +43,7 @@ class Inputs:
 
     @property
     def most_lists(self) -> int:
-        return self.rows.get("users", self.catalogue.user_count)
+        return self.rows.get("users", max(self.catalogue.user_count, self.follows.followers if self.follows else 0))
 
 
 def _feedback(opened: OpenedInputs, test: DataFrame | None) -> DataFrame:
@@ -80,7 +82,8 @@ def _read(workspace: Workspace, opened: OpenedInputs) -> Inputs:
             raise InputError(NO_TIMES)
         since = catalogue.newest - opened.active_within_days * DAY
     corpus, pairs, lists, users = map(frames.get, ("corpus", "pairs", "lists", "users"))
-    return Inputs(items, corpus, pairs, lists, users, since, ratings, catalogue, verdicts)
+    follows = Follows.among(frames["links"]) if "links" in frames else None
+    return Inputs(items, corpus, pairs, lists, users, since, ratings, follows, catalogue, verdicts)
 
 
 def read_inputs(

@@ -32,12 +32,12 @@ class TextFile:
     delimiter: str | None = None
     is_quoted: bool = False
 
-    def _read(self) -> Iterator[str]:
+    def read(self) -> Iterator[str]:
         with TemporaryDirectory() as scratch, pa.input_stream(self.location.local_copy(Path(scratch))) as stream:
             yield from io.TextIOWrapper(stream, self.encoding, "plotrec.mark", newline="")
 
     def _first(self, is_wanted: Callable[[str], bool]) -> int | None:
-        return next((number for number, line in enumerate(self._read(), 1) if is_wanted(line)), None)
+        return next((number for number, line in enumerate(self.read(), 1) if is_wanted(line)), None)
 
     def line_of(self, record: str) -> int | None:
         """Where a record starts, given its fields joined by the delimiter, and perhaps cut short."""
@@ -52,7 +52,7 @@ class TextFile:
         """Refuse what Spark would pass over: bytes that are not of the encoding, and quotes that do not pair up."""
 
         def decoded() -> Iterator[str]:
-            for number, line in enumerate(self._read(), 1):
+            for number, line in enumerate(self.read(), 1):
                 if _UNREADABLE in line:
                     cause = f"is not {self.encoding}; set encoding, or save the whole file as UTF-8"
                     raise self.refusal(label, number, cause)

@@ -10,6 +10,8 @@ _IDS = {
 }
 _TIME = {"timestamp": ("time datetime date ts ratedat ratingdate watchedat viewedat createdat",)}
 _PLOT = {"plot": ("overview synopsis plotsummary storyline", "description summary")}
+PLOT_LANGUAGE = "plot_language"
+"""A column called `language` is usually the one that the film is spoken in."""
 AMOUNTS = "weight plays playcount"
 """Names for a `rating` column that say it holds amounts."""
 
@@ -45,7 +47,7 @@ _RATINGS = Shape(("user_id", "item_id"), ("rating", "timestamp"), _TIME | {"rati
 SHAPES = {
     "items": Shape(
         ("item_id", "title", "plot"),
-        ("year", "genres", "director", "cast", "tags"),
+        ("year", "genres", "director", "cast", "tags", "comments", PLOT_LANGUAGE),
         _PLOT | {
             "item_id": ("movieid", "filmid", "id"), "title": ("movietitle filmtitle", "name"),
             "year": ("releaseyear", "releasedate"), "genres": ("genre",), "director": ("directors",),

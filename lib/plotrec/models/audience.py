@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from plotrec.arrays import Arrays, positions
+from plotrec.arrays import Arrays, owners, positions
 from plotrec.ingest.users import select_users
 from plotrec.spark.blocks import Blocks
 from plotrec.spark.driver import collect_table
@@ -35,7 +35,7 @@ def _choose(since: float | None, block: Arrays) -> Arrays:
     listed, wanted = block.pop(_LISTED, None), np.ones(len(block["user_ids"]), bool)
     if since is not None:
         times = block["times"] if "times" in block else block["timestamp"]  # after training, or before
-        wanted &= np.maximum.reduceat(times, block["offsets"][:-1]) >= since
+        wanted &= np.bincount(owners(block["offsets"])[times >= since], minlength=len(wanted)) > 0
     if listed is None:
         return select_users(block, wanted)
     wanted &= positions(block["user_ids"], listed) >= 0

@@ -14,8 +14,8 @@ from plotrec.arrays import Arrays, offsets_of
 from plotrec.kernels import neighbourhood as kernels
 from plotrec.models.feedback import Feedback, Scale, Spaces
 from plotrec.models.model import Fitting, Users, no_vectors
-from plotrec.models.neighbourhood import Neighbourhood, in_tiles
 from plotrec.models.profiles import Profiles
+from plotrec.models.shortlisted import Shortlisted, in_tiles
 from plotrec.spark.rounds import Shard, gather
 
 _MEASURES = {"cosine": kernels.COSINE, "msd": kernels.MSD, "pearson": kernels.PEARSON}
@@ -25,7 +25,7 @@ def _rows(matrix: scipy.sparse.csr_array) -> Profiles:
     return Profiles(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float64))
 
 
-class CoRatings(Neighbourhood, ABC):
+class CoRatings(Shortlisted, ABC):
     most_ratings = 10_000_000
 
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:

@@ -63,11 +63,15 @@ class FactorModel(Model, ABC):
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         return pair_dots(np.ascontiguousarray(users.vectors), prepared["vectors"], who, what).astype(np.float64)
 
+    def on_scale(self, prepared: Arrays, scores: np.ndarray) -> np.ndarray:
+        return scores
+
     def as_ratings(self, prepared: Arrays, users: Users, asked: Asked) -> np.ndarray:
         # The model's biases are measured against the films that were rated. For any other film the user's own mean
         # is the better start, moved by how the film differs from a typical one.
-        shifts = user_means(prepared, users) - (users.vectors * prepared["typical"]).sum(axis=1, dtype=np.float64)
-        return asked.scores() + np.where(prepared["basis"][asked.what] == CONTENT, shifts[asked.who], 0)
+        typical = self.on_scale(prepared, (users.vectors * prepared["typical"]).sum(axis=1, dtype=np.float64))
+        shifts, ratings = user_means(prepared, users) - typical, self.on_scale(prepared, asked.scores())
+        return ratings + np.where(prepared["basis"][asked.what] == CONTENT, shifts[asked.who], 0)
 
     def best_items(self, load: Callable[[], Arrays], users: Users, k: int, block_size: int) -> Ranking:
         return best_by_dot(load, users, k, block_size)

@@ -1,13 +1,14 @@
 """Ratings as models see them. Every statistic here comes from the rows given, so held-out ones cannot leak in."""
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from plotrec.arrays import Arrays, owners
+from plotrec.models.graph import Links
 from plotrec.models.profiles import Profiles
 from plotrec.spark.rounds import Shard, gather
 from plotrec.vectors.space import ItemVectors
@@ -60,6 +61,16 @@ class Feedback:
     scale: Scale
     usual_view: float
     """The geometric mean of the profiles' `views`."""
+    links: Links | None = None
+
+    @property
+    def user_count(self) -> int:
+        return len(self.offsets) - 1
+
+    def select(self, users: np.ndarray) -> "Feedback":
+        """The users in this mask, with the statistics of all."""
+        items, links = self.items[np.repeat(users, self.profiles.lengths)], self.links and self.links.select(users)
+        return replace(self, profiles=self.profiles.select(users), items=items, links=links)
 
     @property
     def offsets(self) -> np.ndarray:
@@ -116,12 +127,14 @@ def _scale(shard: Shard, values: np.ndarray) -> Generator[np.ndarray, np.ndarray
     return Scale(*map(float, (lowest, highest, total / count, deviation, logs / count)))
 
 
-def survey(shard: Shard, profiles: Profiles, setting: Setting) -> Generator[np.ndarray, np.ndarray, Feedback]:
+def survey(
+    shard: Shard, profiles: Profiles, setting: Setting, links: Links | None = None
+) -> Generator[np.ndarray, np.ndarray, Feedback]:
     scale = yield from _scale(shard, profiles.without_views().values)
     views = np.zeros(0) if profiles.views is None else profiles.views[profiles.views > 0]
     viewed, logs = yield np.array([len(views), np.log(views).sum()])
     counts = yield np.bincount(profiles.items, minlength=setting.size)
     rated, numbers = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
     return Feedback(
-        profiles, setting, numbers[profiles.items], rated, counts[rated], scale, np.exp(logs / (viewed or 1))
+        profiles, setting, numbers[profiles.items], rated, counts[rated], scale, np.exp(logs / (viewed or 1)), links
     )

@@ -67,6 +67,13 @@ class Model(Options, ABC):
     most_ratings: ClassVar[int | None] = None
     carries: ClassVar[tuple[str, ...]] = ()
     """Those of `fit`'s shared arrays from which it can go on the next night."""
+    extra: ClassVar[str | None] = None
+    """The optional extra that it needs."""
+
+    @property
+    def reads_links(self) -> bool:
+        """If so, it is also given users who have nothing but friends."""
+        return False
 
     def for_trial(self) -> "Model":
         """What the gate trains on a sample in its place."""
@@ -102,6 +109,15 @@ class Model(Options, ABC):
     @abstractmethod
     def best_items(self, load: Callable[[], Arrays], users: Users, k: int, block_size: int) -> Ranking:
         """Each user's best unseen candidates by `score`. `load` returns the prepared arrays."""
+
+
+class Social(Model, ABC):
+    use_links: bool = True
+    """Learn from the `links` input, if there is one."""
+
+    @property
+    def reads_links(self) -> bool:
+        return self.use_links
 
 
 def basis_of(trained: Arrays, size: int, with_text: np.ndarray | None = None) -> np.ndarray:

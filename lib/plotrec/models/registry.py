@@ -9,6 +9,13 @@ from plotrec.models.co_ratings import ItemKnn, SlopeOne, UserKnn
 from plotrec.models.controls import Popularity, Random, UserMean
 from plotrec.models.explicit_als import ExplicitAls
 from plotrec.models.implicit_als import ImplicitAls
+from plotrec.models.neural.baselines import Gmf, Mlp
+from plotrec.models.neural.livr import Livr
+from plotrec.models.social.bpr import Bpr, Sbpr
+from plotrec.models.social.pmf import Pmf
+from plotrec.models.social.sorec import SoRec
+from plotrec.models.social.soreg import SoReg
+from plotrec.models.social.tbpr import Tbpr
 from plotrec.models.space_knn import SpaceKnn
 from plotrec.models.svd import Svd
 from plotrec.models.teccs import Teccs
@@ -27,6 +34,15 @@ class ModelOptions(Options):
     item_knn: ItemKnn = ItemKnn()
     user_knn: UserKnn = UserKnn()
     slope_one: SlopeOne = SlopeOne()
+    pmf: Pmf = Pmf()
+    sorec: SoRec = SoRec()
+    soreg: SoReg = SoReg()
+    bpr: Bpr = Bpr()
+    sbpr: Sbpr = Sbpr()
+    tbpr: Tbpr = Tbpr()
+    gmf: Gmf = Gmf()
+    mlp: Mlp = Mlp()
+    livr: Livr = Livr()
     popularity: Popularity = Popularity()
     user_mean: UserMean = UserMean()
     random: Random = Random()

@@ -15,7 +15,7 @@ from plotrec.kernels.neighbourhood import weighted_nearest
 from plotrec.models.feedback import Feedback, Scale, Spaces
 from plotrec.models.implicit_als import ImplicitAls
 from plotrec.models.model import Fitting, Users, basis_of, no_vectors
-from plotrec.models.neighbourhood import Neighbourhood, in_tiles
+from plotrec.models.shortlisted import Shortlisted, in_tiles
 from plotrec.search.metrics import metric_of
 from plotrec.spark.rounds import Shard
 from plotrec.vectors.registry import TASTE_SPACE, known_space
@@ -32,7 +32,7 @@ def _correlations(cosines: np.ndarray, left: np.ndarray, right: np.ndarray) -> n
     return ((cosines - np.outer(left, right)) * np.outer(rows, columns)).astype(np.float32)
 
 
-class SpaceKnn(Neighbourhood):
+class SpaceKnn(Shortlisted):
     space: Annotated[str, AfterValidator(lambda name: known_space(name, TASTE_SPACE, RANDOM_SPACE))] = "word2vec"
     """Any text space or `als`, with its own metric; or `random`, as a control."""
     neighbours: int = Field(40, ge=1, le=100_000)

@@ -4,7 +4,7 @@ A shard solves its own users. Items are solved by all shards together: each adds
 conjugate-gradient step. So only item-sized sums cross the network, and any number of shards gives the same model.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -115,18 +115,19 @@ def solve_items(
 
 def alternate(
     shard: Shard, entries: Entries, users: Side, items: Side, everywhere: float, iterations: int, steps: int,
-    is_resumed: bool = False,
+    is_resumed: bool = False, pose: Callable[[], Generator[np.ndarray, np.ndarray, Side]] | None = None,
 ) -> Generator[np.ndarray, np.ndarray, None]:  # fmt: skip
     """Minimise the entries' and ridges' costs plus everywhere * (user . item)**2 over all pairs.
 
-    With items that are already trained, the users catch up first, and fewer sweeps follow.
+    With items that are already trained, the users catch up first, and fewer sweeps follow. `pose` gives the
+    users with new ridges and priors before each of their turns.
     """
     by_item = entries.transposed(len(items.vectors))
     if is_resumed:
         iterations = -(-iterations // _RESUMED_ONE_IN)
         solve_users(entries, users, items.vectors, everywhere, 2 * steps)
-    for iteration in range(iterations):
-        solve_users(entries, users, items.vectors, everywhere, steps)
-        yield from solve_items(shard, by_item, items, users.vectors, everywhere, steps)
-        shard.advanced((iteration + 1) / iterations)
-    solve_users(entries, users, items.vectors, everywhere, steps)
+    for iteration in range(iterations + 1):
+        solve_users(entries, (yield from pose()) if pose else users, items.vectors, everywhere, steps)
+        if iteration < iterations:
+            yield from solve_items(shard, by_item, items, users.vectors, everywhere, steps)
+            shard.advanced((iteration + 1) / iterations)

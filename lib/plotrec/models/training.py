@@ -10,9 +10,11 @@ from pyspark.sql import DataFrame
 from plotrec.arrays import Arrays, offsets_of, positions, row_lists
 from plotrec.errors import InputError
 from plotrec.ingest.catalogue import Catalogue
+from plotrec.ingest.links import Follows, with_links
 from plotrec.ingest.ratings import LONGEST_HISTORY, Ratings
-from plotrec.ingest.users import cut_to_fit
+from plotrec.ingest.users import cut_to_fit, select_users
 from plotrec.models.feedback import Feedback, Setting, Spaces, extremes, survey
+from plotrec.models.graph import Links, known_users
 from plotrec.models.model import Fitting, Model, Users
 from plotrec.models.profiles import Profiles
 from plotrec.spark.blocks import Blocks
@@ -42,9 +44,11 @@ def _totals(shard: Shard, feedback: Feedback) -> Generator[np.ndarray, np.ndarra
     return dict(zip(columns, (yield np.array(sums, np.float64)).copy(), strict=True))
 
 
-def fit_shard(model: Model, shard: Shard, profiles: Profiles, setting: Setting, seed: int) -> Fitting:
+def fit_shard(
+    model: Model, shard: Shard, profiles: Profiles, setting: Setting, seed: int, links: Links | None = None
+) -> Fitting:
     """To the model's own arrays this adds `scale`, and `rated` with several totals for each of those items."""
-    feedback = yield from survey(shard, profiles.latest(LONGEST_HISTORY), setting)
+    feedback = yield from survey(shard, profiles.latest(LONGEST_HISTORY), setting, links)
     users, trained = yield from model.fit(shard, feedback, seed)
     totals = (yield from _totals(shard, feedback)) | {"item_counts": feedback.item_counts}
     return users, trained | totals | {"rated": feedback.rated, "scale": np.array(feedback.scale)}
@@ -70,13 +74,24 @@ class Trained:
         return self.users.rows(rows, "user_id string, vector array<float>, rating_count long, rating_sum double")
 
 
+def _drop_unknown_users(shard: Shard) -> Generator[np.ndarray, np.ndarray, Links | None]:
+    """Returns the links of those who remain."""
+    if not (links := Links.from_blocks(shard.blocks)):
+        return None
+    lengths = [np.diff(block["offsets"]) for block in shard.blocks]
+    is_known = yield from known_users(shard, links, np.concatenate(lengths) > 0)
+    shard.blocks[:] = map(select_users, shard.blocks, np.split(is_known, np.cumsum([len(own) for own in lengths])))
+    return links.select(is_known)
+
+
 def _train(model: Model, shard: Shard, ids: pa.Array, setting: Setting, seed: int) -> Rounds:
+    links = yield from _drop_unknown_users(shard)
     profiles, blocks = Profiles.from_blocks(shard.blocks, ids), []
     # Copies, because any view of a block would keep all its ratings in memory a second time.
     users = [(pa.concat_arrays([block["user_ids"]]), block["user_hashes"].copy()) for block in shard.blocks]
     shard.blocks.clear()
     pa.default_memory_pool().release_unused()
-    vectors, shared = yield from fit_shard(model, shard, profiles, setting, seed)
+    vectors, shared = yield from fit_shard(model, shard, profiles, setting, seed, links)
     starts = offsets_of(np.array([len(user_ids) for user_ids, _ in users]))
     for (user_ids, hashes), own in zip(users, map(slice, starts, starts[1:]), strict=False):
         history = {name: column for name, column in profiles.part(own)._asdict().items() if column is not None}
@@ -96,7 +111,7 @@ def _carried(model: Model, earlier: Arrays, ids: pa.Array) -> Arrays:
 
 def fit(
     workspace: Workspace, model: Model, ratings: Ratings, catalogue: Catalogue, content: Mapping[str, Shipped],
-    earlier: Arrays | None = None,
+    earlier: Arrays | None = None, follows: Follows | None = None,
 ) -> Trained:  # fmt: skip
     carried = _carried(model, earlier, catalogue.ids) if earlier and model.carries else {}
     shipped, seed = workspace.ship({"ids": catalogue.ids} | carried), workspace.seed
@@ -106,5 +121,8 @@ def fit(
         ids = (given := shipped.load()).pop("ids")
         return _train(model, shard, ids, Setting(size, explicit, load_spaces(content), half_life, given), seed)
 
-    blocks = cut_to_fit(workspace, ratings.blocks, catalogue.user_count * model.user_width, FLOATS_A_BLOCK)
+    blocks, users = ratings.blocks, catalogue.user_count
+    if follows and model.reads_links:
+        blocks, users = with_links(workspace, blocks, follows), users + follows.followers
+    blocks = cut_to_fit(workspace, blocks, users * model.user_width, FLOATS_A_BLOCK)
     return Trained(model, *train(workspace, blocks, start))

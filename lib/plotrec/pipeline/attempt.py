@@ -57,8 +57,6 @@ def _count(inputs: Inputs, summary: Summary, progress: Progress) -> None:
         progress.note(f"users of whose ratings and views the models read only the last {LONGEST_HISTORY:,}: {count:,}")
     if "events" in inputs.rows:
         counts["pairs_only_viewed"] = catalogue.pair_count - catalogue.rating_count
-    if "links" in inputs.rows:
-        progress.note("links are checked and counted, but no model learns from them")
 
 
 def ingest(workspace: Workspace, settings: Settings, summary: Summary, unused: tuple[str, ...]) -> Inputs:

@@ -12,6 +12,7 @@ from plotrec.errors import InputError
 from plotrec.evaluation.metrics import Metric
 from plotrec.evaluation.splits import Split
 from plotrec.ingest.inputs import Inputs
+from plotrec.ingest.links import with_links
 from plotrec.ingest.ratings import Ratings
 from plotrec.models.training import require_suitable
 from plotrec.pipeline.answerers import pack_lists
@@ -85,6 +86,8 @@ def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: 
             workspace.ship({"ids": catalogue.ids, "is_candidate": catalogue.is_candidate}), spaces, usual,
         )  # fmt: skip
         blocks, stage.rows = ratings.blocks, catalogue.pair_count
+        if inputs.follows and any(model.reads_links for contender in contenders for model in contender.variants):
+            blocks = with_links(workspace, blocks, inputs.follows)
         if inputs.lists:
             blocks = blocks.beside(inputs.lists, F.col("user_id"), pack_lists)
         results = run_plan(workspace, plan, blocks, stage.rows)

@@ -43,11 +43,17 @@ class Learning:
         models = {name: settings.named(name) for name in names}
         self._content = {name: spaces_for(model, settings.usual_spaces, content) for name, model in models.items()}
         self._served: dict[str, Served] = {}
+        links = (
+            inputs.fingerprints["links"] if inputs.follows and any(own.reads_links for own in models.values()) else None
+        )
+        if inputs.follows and not links:
+            build.workspace.progress.note(f"{settings.ranking_model} does not learn from links")
 
         kinds = (
             ratings.explicit,
             ratings.timed,
             ratings.has_views,
+            bool(links),
             {name: bool(own) for name, own in self._content.items()},
         )
         recipe, earlier = build.recipe(logic(Learning, *models.values()), models, kinds), None
@@ -57,7 +63,7 @@ class Learning:
         identities = {
             name: {key: own.identity for key, own in spaces.items()} for name, spaces in self._content.items()
         }
-        sources = [*feedback_sources(settings, inputs), identities]
+        sources = [*feedback_sources(settings, inputs), identities, links]
         self.trained = build.stage("train", recipe, sources, lambda draft: self._train(draft, earlier), earlier)
 
     def _train(self, draft: Draft, earlier: Stored | None) -> int:
@@ -65,8 +71,9 @@ class Learning:
         for name, spaces in self._content.items():
             shipped, start = {key: own.shipped for key, own in spaces.items()}, earlier.model(name) if earlier else None
             trained = fit(
-                self._build.inside(draft, name), self._settings.named(name), self._ratings, catalogue, shipped, start
-            )
+                self._build.inside(draft, name), self._settings.named(name), self._ratings, catalogue, shipped, start,
+                self._inputs.follows,
+            )  # fmt: skip
             self._build.keep_blocks(draft, name, trained.users)
             draft.add_model(name, trained.shared | {"item_ids": catalogue.ids}, trained.user_rows())
         draft.facts["pairs_at_first"] = earlier.record.facts["pairs_at_first"] if earlier else catalogue.pair_count

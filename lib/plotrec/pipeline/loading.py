@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from plotrec.errors import InputError
+from plotrec.models.model import Model
 from plotrec.options import explain
 from plotrec.pipeline.settings import Settings
 from plotrec.redaction import has_credentials
@@ -58,11 +59,22 @@ def _check_together(settings: Settings) -> None:
     if settings.lists.path and settings.evaluate.among == "test_items":
         raise InputError("lists: they can only be judged with evaluate.among = catalogue")
     _check_spaces(settings, "vectors.spaces", settings.vectors.spaces or [])
-    _check_spaces(settings, "model", settings.named(settings.ranking_model).text_spaces([]))
+    _check_model(settings, "model", settings.ranking_model, settings.named(settings.ranking_model))
     for contender in settings.evaluate.contenders(settings.models, [], settings.seed):
-        _check_spaces(settings, "evaluate.models", [name for own in contender.variants for name in own.text_spaces([])])
+        for model in contender.variants:
+            _check_model(settings, "evaluate.models", contender.label, model)
     if settings.summary and settings.summary.is_dir():
         raise InputError(f"summary {settings.summary}: is a folder, not a file")
+
+
+def _require_extra(setting: str, name: str, extra: str | None) -> None:
+    if extra and not find_spec(_EXTRAS[extra]):
+        raise InputError(f"setting {setting}: {name} needs an extra: pip install 'plotrec[{extra}]'")
+
+
+def _check_model(settings: Settings, setting: str, name: str, model: Model) -> None:
+    _require_extra(setting, name, model.extra)
+    _check_spaces(settings, setting, model.text_spaces([]))
 
 
 def _check_spaces(settings: Settings, setting: str, spaces: list[str]) -> None:
@@ -72,9 +84,7 @@ def _check_spaces(settings: Settings, setting: str, spaces: list[str]) -> None:
     for space in settings.vectors.with_foundations(spaces):
         if space == "pretrained" and not settings.vectors.pretrained.path:
             raise InputError(f"setting {setting}: pretrained needs vectors.pretrained.path")
-        extra = getattr(settings.vectors, space).extra
-        if extra and not find_spec(_EXTRAS[extra]):
-            raise InputError(f"setting {setting}: {space} needs an extra: pip install 'plotrec[{extra}]'")
+        _require_extra(setting, space, getattr(settings.vectors, space).extra)
 
 
 def _dated(settings: Settings) -> Settings:

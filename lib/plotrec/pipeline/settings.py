@@ -16,7 +16,7 @@ from plotrec.pipeline.gate import GateOptions
 from plotrec.pipeline.rebuild import RebuildOptions
 from plotrec.search.topk import SearchOptions
 from plotrec.store.retention import KeepOptions
-from plotrec.text.corpus import TextOptions
+from plotrec.text.options import TextOptions
 from plotrec.vectors.attributes import ATTRIBUTES
 from plotrec.vectors.hybrid import INGREDIENTS
 from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE, TEXT_SPACES, VectorOptions

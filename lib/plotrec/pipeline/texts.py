@@ -106,7 +106,8 @@ def embedded_spaces(
     if not inputs.items or not (names := settings.vectors.with_foundations(names)):
         return
     workspace, ids, recipes = build.workspace, inputs.catalogue.ids, _recipes(build, settings, names, published)
-    tokens = _tokens(build, settings, maker := Tokens(build, settings.text, inputs), recipes)
+    maker = Tokens(build, settings.text, inputs, any(getattr(settings.vectors, own).reads_details for own in names))
+    tokens = _tokens(build, settings, maker, recipes)
     corpus, listed = cache(partial(maker.corpus, tokens)), inputs.rows["items"] - inputs.catalogue.repeated
     done: dict[str, Stored] = {}
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 
 import numpy as np
 import pyarrow as pa
-import Stemmer
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -15,9 +15,12 @@ from plotrec.ingest.inputs import Inputs
 from plotrec.pipeline.build import Build, blocks_of
 from plotrec.spark.tasks import run_numbered
 from plotrec.store.shelf import Draft, Stored
-from plotrec.text.corpus import Corpus, TextOptions, token_blocks, tokenise
+from plotrec.text.corpus import Corpus, plain_texts, token_blocks, tokenise
+from plotrec.text.options import TextOptions
+from plotrec.text.reader import Reader
 
 TOKENS = "tokens"
+_LIBRARIES = ("PyStemmer", "rjieba", "py3langid")
 
 
 @dataclass(frozen=True)
@@ -25,16 +28,19 @@ class Tokens:
     build: Build
     options: TextOptions
     inputs: Inputs
+    with_details: bool
+    """A change to any column of an item counts as a change to its plot."""
 
     @cached_property
     def recipe(self) -> str:
-        stemming = Stemmer.version(), self.options.tokeniser().stop_words
-        return self.build.recipe(logic(Tokens), self.options, stemming, self.inputs.fingerprints.get("corpus"))
+        given = self.options.dictionary(self.build.workspace.spark), self.inputs.fingerprints.get("corpus")
+        return self.build.recipe(logic(Tokens), list(map(version, _LIBRARIES)), self.options, self.with_details, given)
 
     @cached_property
     def _plots(self) -> tuple[pa.Array, np.ndarray]:
-        keys = self.inputs.catalogue.plot_keys
-        return self.inputs.catalogue.ids.filter(keys != 0), keys[keys != 0]
+        catalogue = self.inputs.catalogue
+        keys = catalogue.detail_keys if self.with_details else catalogue.plot_keys
+        return catalogue.ids.filter(keys != 0), keys[keys != 0]
 
     def stage(self, earlier: Stored | None) -> Stored:
         """Its facts say what share of the plots has `changed` since its `origin`, a full build, and their `drift`."""
@@ -51,13 +57,14 @@ class Tokens:
         corpus = tokenise(self.build.inside(draft, TOKENS), self.inputs.items, self.options, self.inputs.corpus)
         self.build.keep_blocks(draft, TOKENS, corpus.tokens)
         self._save_plots(draft, np.ones(len(self._plots[0]), bool))
+        vocabulary, languages = corpus.vocabulary | corpus.reader.as_arrays(), corpus.reader.tokenisers
         if corpus.token_count:
-            stop_words = pa.array(corpus.tokeniser.stop_words, pa.string())
-            draft.add_model("vocabulary", corpus.vocabulary | {"stop_words": stop_words})
-        draft.save("vocabulary", corpus.vocabulary)
+            draft.add_model("vocabulary", vocabulary)
+        draft.save("vocabulary", vocabulary)
+        self.build.workspace.progress.note(f"plots are read as {', '.join(own.language for own in languages)}")
         draft.facts.update(
             counts={"terms": len(corpus.vocabulary["terms"]), "tokens": corpus.token_count}, changed=0, drift=0,
-            text_count=corpus.text_count, fewest_texts=corpus.fewest_texts, origin=draft.folder.name,
+            text_count=corpus.text_count, origin=draft.folder.name,
         )  # fmt: skip
         return corpus.text_count
 
@@ -71,7 +78,7 @@ class Tokens:
         rows = positions(ids, before["item_ids"])
         is_changed, removed = np.append(before["keys"], 0)[rows] != keys, len(before["keys"]) - np.sum(rows >= 0)
         tokens, count = token_blocks(
-            self.build.inside(draft, TOKENS), self._only(ids.filter(is_changed)), corpus.tokeniser
+            self.build.inside(draft, TOKENS), plain_texts(self._only(ids.filter(is_changed))), corpus.reader
         )
 
         # Some words were always unknown: the rarest and the commonest. Drift is what comes on top of that.
@@ -84,14 +91,14 @@ class Tokens:
         )  # fmt: skip
         self.build.keep_blocks(draft, TOKENS, tokens)
         self._save_plots(draft, is_changed)
-        draft.save("vocabulary", corpus.vocabulary)
+        draft.save("vocabulary", earlier.load("vocabulary"))
         for name in earlier.record.models:
             draft.add_model(name, earlier.model(name))
         return count
 
     def _only(self, ids: pa.Array) -> DataFrame:
         assert self.inputs.items
-        plots, workspace = self.inputs.items.select("item_id", "plot"), self.build.workspace
+        plots, workspace = self.inputs.items, self.build.workspace
         if len(ids) == len(self._plots[0]):
             return plots
         shipped = workspace.ship({"item_id": ids})
@@ -101,7 +108,8 @@ class Tokens:
     def corpus(self, stored: Stored) -> Corpus:
         """Of the texts that this stage tokenised."""
         facts, vocabulary, plots = stored.record.facts, stored.load("vocabulary"), stored.load("plots")
+        reader = Reader.from_arrays({"reader": vocabulary.pop("reader")})
         return Corpus(
-            blocks_of(stored, TOKENS), facts["text_count"], facts["fewest_texts"], self.options.tokeniser(), vocabulary,
+            blocks_of(stored, TOKENS), facts["text_count"], self.options, reader, vocabulary,
             self.build.workspace.ship(vocabulary), self._only(plots["item_ids"].filter(plots["is_changed"])),
         )  # fmt: skip

@@ -15,6 +15,7 @@ from plotrec.evaluation.splits import Split
 from plotrec.evaluation.tallies import no_tallies, tally
 from plotrec.ingest.ratings import NO_TIME
 from plotrec.models.feedback import Setting
+from plotrec.models.graph import Links, known_users
 from plotrec.models.model import Model, spaces_for
 from plotrec.models.profiles import Profiles
 from plotrec.models.serving import Served, prepare
@@ -75,7 +76,7 @@ class Trials:
         self._user_ids = pa.concat_arrays([block["user_ids"] for block in shard.blocks])
         self._user_keys, self._item_keys = id_keys(self._user_ids), id_keys(self._ids)
         self._rows = _rows(shard.blocks, self._ids, self._user_keys, self._item_keys)
-        self._spaces = load_spaces(plan.spaces)
+        self._spaces, self._links = load_spaces(plan.spaces), Links.from_blocks(shard.blocks)
 
     def run(self, trials: list[tuple[int, int]]) -> Rounds:
         """Each trial is the number of a split and of a contender."""
@@ -124,13 +125,17 @@ class Trials:
         plan, train, lengths = self._plan, fold.train, np.bincount(fold.train.users, minlength=len(self._user_keys))
         extras = {"timestamp": train.times, "views": train.views}
         given = (column if name in self._shard.blocks[0] else None for name, column in extras.items())
-        profiles = Profiles(offsets_of(lengths[lengths > 0]), train.items.astype(np.int32), train.values, *given)
+        links = self._links if model.reads_links else None
+        is_known = yield from known_users(self._shard, links, lengths > 0)
+        profiles = Profiles(offsets_of(lengths[is_known]), train.items.astype(np.int32), train.values, *given)
         spaces = spaces_for(model, plan.usual_spaces, self._spaces)
         setting = Setting(len(self._ids), plan.explicit, spaces, plan.half_life)
         quiet = replace(self._shard, advanced=lambda _: None)
-        vectors, trained = yield from fit_shard(model, quiet, profiles, setting, plan.seed)
+        vectors, trained = yield from fit_shard(
+            model, quiet, profiles, setting, plan.seed, links and links.select(is_known)
+        )
         prepared = prepare(model, trained, spaces, fold.is_candidate)
-        return ModelAnswers(Served(model, lambda: prepared), profiles, vectors, lengths > 0, plan.block_size)
+        return ModelAnswers(Served(model, lambda: prepared), profiles, vectors, is_known, plan.block_size)
 
     def _measure(
         self, model: Model | None, fold: Fold, metrics: dict[int, Metric], into: np.ndarray

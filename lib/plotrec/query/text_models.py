@@ -1,5 +1,6 @@
 """Looking inside a release's text models: near words, word vectors for other tools, and topics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import pyarrow as pa
 from plotrec.arrays import Arrays
 from plotrec.errors import InputError
 from plotrec.query.release import LiveRelease
+from plotrec.text.reader import Reader
 from plotrec.text.tokens import Tokeniser
 
-_WORD_SPACES, _TOPIC_SPACES = ("word2vec", "pretrained"), ("lda", "btm")
+_WORD_SPACES, _TOPIC_SPACES = ("word2vec", "pretrained"), ("lda", "film_lda", "btm")
 
 
 def _model(release: LiveRelease, space: str | None, possible: tuple[str, ...], what: str) -> tuple[str, Arrays]:
@@ -28,12 +30,19 @@ def _word_vectors(release: LiveRelease, space: str | None) -> tuple[list[str], n
     return release.model("vocabulary")["terms"].filter(known).to_pylist(), vectors[known]
 
 
+def _tokenisers(release: LiveRelease) -> Sequence[Tokeniser]:
+    if "reader" in (vocabulary := release.model("vocabulary")):
+        return Reader.from_arrays(vocabulary).tokenisers
+    return [Tokeniser(release.settings["text"]["language"], (), release.settings["text"]["stem"])]  # format 1
+
+
 def near_words(release: LiveRelease, word: str, count: int, space: str | None) -> tuple[str, list[tuple[str, float]]]:
     """The word's stem, and the stems with the highest cosine to it."""
-    (terms, vectors), text = _word_vectors(release, space), release.settings["text"]
-    stems = Tokeniser(text["language"], (), text["stem"])(pa.array([word]))["terms"].to_pylist()
+    terms, vectors = _word_vectors(release, space)
+    blocks = [tokeniser(pa.array([word])) for tokeniser in _tokenisers(release)]
+    stems = [block["terms"][block["codes"][0]].as_py() for block in blocks if len(block["codes"]) == 1]
     # Stemming a stem can shorten it again, and people paste in the stems that they were shown.
-    if (stem := stems[0] if len(stems) == 1 and stems[0] in terms else word.lower()) not in terms:
+    if (stem := next((own for own in stems if own in terms), word.lower())) not in terms:
         raise InputError(f"{word!r} is not in the vocabulary: it is too rare, too common, or not one word")
     own, lengths = terms.index(stem), np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     cosines = vectors @ vectors[own] / (lengths * lengths[own])
@@ -65,7 +74,8 @@ class Topics:
 
 
 def topics(release: LiveRelease, space: str | None) -> Topics:
-    (name, model), terms = _model(release, space, _TOPIC_SPACES, "topics"), release.model("vocabulary")["terms"]
+    name, model = _model(release, space, _TOPIC_SPACES, "topics")
+    terms = (model if "terms" in model else release.model("vocabulary"))["terms"]
     rows = [
         (topic, model["shares"][topic], model["coherence"][topic], terms.take(model["top_words"][topic]).to_pylist())
         for topic in np.argsort(-model["shares"], kind="stable").tolist()

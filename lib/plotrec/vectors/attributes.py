@@ -16,7 +16,7 @@ from plotrec.vectors.space import COLUMN_KEYS, ItemVectors
 ATTRIBUTES = "attributes"
 """What a model asks for to get all of these spaces, whose names start with it."""
 PROMINENCE = f"{ATTRIBUTES}.prominence"
-_LISTS = ("genres", "director", "cast", "tags")
+LISTED = ("genres", "director", "cast", "tags")
 _PLACEHOLDERS = ("", "n/a", "na", "none", "null", "unknown", "\\n", "-", "(no genres listed)")
 _YEAR_SPANS = (1, 3, 8, 24)
 _MOST_IN_PAIRS = 8
@@ -25,12 +25,17 @@ Facts = tuple[np.ndarray, np.ndarray]
 """Rows of the items table, and the number of something that is true of each."""
 
 
-def _listed(column: pa.ChunkedArray) -> tuple[Facts, np.ndarray]:
-    """With a hash of each number's name."""
+def names_in(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    """The rows and the names, from lists that are joined by `|`."""
     lists = pc.split_pattern(column.combine_chunks().fill_null(""), "|")
     names = pc.utf8_lower(pc.utf8_trim_whitespace(lists.flatten()))
     is_real = pc.invert(pc.is_in(names, pa.array(_PLACEHOLDERS)))
-    names, rows = names.filter(is_real), pc.list_parent_indices(lists).filter(is_real).to_numpy()
+    return pc.list_parent_indices(lists).filter(is_real).to_numpy(), names.filter(is_real)
+
+
+def _listed(column: pa.ChunkedArray) -> tuple[Facts, np.ndarray]:
+    """With a hash of each number's name."""
+    rows, names = names_in(column)
     distinct = pc.unique(names).sort()
     return (rows, positions(names, distinct)), id_keys(distinct)
 
@@ -65,9 +70,9 @@ def _matrix(kinds: list[Facts], size: int) -> scipy.sparse.csr_array:
 
 def attribute_spaces(items: DataFrame, ids: pa.Array) -> dict[str, ItemVectors]:
     """The spaces that any item is in."""
-    table = collect_table(items.select("item_id", "year", *_LISTS, F.length(F.trim("plot")).alias("length")))
+    table = collect_table(items.select("item_id", "year", *LISTED, F.length(F.trim("plot")).alias("length")))
     table = table.sort_by("item_id")
-    size, listed = len(table), {name: _listed(table[name]) for name in _LISTS}
+    size, listed = len(table), {name: _listed(table[name]) for name in LISTED}
     lists, keys = {name: facts for name, (facts, _) in listed.items()}, {name: own for name, (_, own) in listed.items()}
     years, lengths = (table[name].to_numpy().astype(float) for name in ("year", "length"))
     kinds = {name: [facts] for name, facts in lists.items()} | {"year": _bands(years, _YEAR_SPANS)}

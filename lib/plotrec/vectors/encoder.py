@@ -70,7 +70,7 @@ class Encoder(Space):
             vectors = _encode(shipped.load()["archive"], rows["plot"].to_pylist(), prefix)
             return {"item_ids": rows["item_id"].combine_chunks(), "vectors": vectors}
 
-        plots = corpus.plots.where(F.col("plot").rlike(r"\p{L}"))
+        plots = corpus.plots.select("item_id", "plot").where(F.col("plot").rlike(r"\p{L}"))
         blocks = Blocks.pack(plots, F.col("item_id"), corpus.tokens.layout, embedded)
         space = collect_vectors(workspace, blocks, self.metric, ids)
         # All plots share a direction, that of being a plot, which would drown their differences.

@@ -1,11 +1,14 @@
 """The spaces by name: a new text space is a module and a line here."""
 
+from typing import Literal
+
 from pydantic import field_validator
 
 from plotrec.options import Options
 from plotrec.vectors.btm import Btm
 from plotrec.vectors.cnn import Cnn
 from plotrec.vectors.encoder import Encoder
+from plotrec.vectors.film_lda import FilmLda
 from plotrec.vectors.hybrid import Hybrid
 from plotrec.vectors.lda import Lda
 from plotrec.vectors.lsi import Lsi
@@ -15,6 +18,7 @@ from plotrec.vectors.tfidf import TfIdf, TfIdfWithNgrams
 from plotrec.vectors.word2vec import Word2Vec
 
 TASTE_SPACE, HYBRID_SPACE, CNN_SPACE = "als", "hybrid", "cnn"
+TopicSpace = Literal["lda", "film_lda", "btm"]
 
 
 class VectorOptions(Options):
@@ -27,6 +31,7 @@ class VectorOptions(Options):
     tfidf_ngrams: TfIdfWithNgrams = TfIdfWithNgrams()
     lsi: Lsi = Lsi()
     lda: Lda = Lda()
+    film_lda: FilmLda = FilmLda()
     btm: Btm = Btm()
     cnn: Cnn = Cnn()
     encoder: Encoder = Encoder()

@@ -36,6 +36,8 @@ class Space(Options, ABC):
     """The optional extra that it needs."""
     is_steady: ClassVar[bool] = True
     """Training it again on much the same texts gives much the same neighbours."""
+    reads_details: ClassVar[bool] = False
+    """It reads the items' other columns too."""
 
     @property
     def outside_path(self) -> str | None:

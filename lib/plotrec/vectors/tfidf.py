@@ -62,7 +62,9 @@ class TfIdf(TextSpace):
         counted = (
             corpus.tokens.rows(count, "ngram long, texts long").groupBy("ngram").agg(F.sum("texts").alias("texts"))
         )
-        common = counted.where(F.col("texts") >= corpus.fewest_texts).orderBy(F.desc("texts"), "ngram")
+        common = counted.where(F.col("texts") >= corpus.options.fewest_texts(corpus.text_count)).orderBy(
+            F.desc("texts"), "ngram"
+        )
         table = collect_table(common.limit(self.max_ngrams))
         return table["ngram"].to_numpy(), table["texts"].to_numpy()
 

@@ -24,6 +24,7 @@ from plotrec.vectors import topic_quality
 from plotrec.vectors.space import TextSpace
 
 Count = Annotated[int, Field(ge=2, le=4096)]
+Counts = Count | Annotated[list[Count], Field(min_length=1)]
 Sweep = Callable[[np.uint64], None]
 _HOLD_OUT_EVERY = 10
 # Shards agree on common words after each sweep. The others are most of the table, but few of the tokens.
@@ -47,7 +48,7 @@ class TopicModel(TextSpace, ABC):
 
     metric: Literal["kl", "symmetric_kl", "hellinger", "cosine"] = "kl"
     """How items are compared."""
-    topics: Count | Annotated[list[Count], Field(min_length=1)] = 50
+    topics: Counts = 50
     """The number of topics; or a list of numbers to try, on nine tenths of the texts, and choose from."""
     choose_by: Literal["coherence", "perplexity"] = "coherence"
     """From a list of numbers, take the elbow of the coherence curve, or the lowest perplexity on the other tenth."""

@@ -8,13 +8,14 @@ from pydantic import Field
 from plotrec.arrays import Arrays, slices
 from plotrec.evaluation.rows import places_within
 from plotrec.models.bayesian import STRETCHES
+from plotrec.models.blend.friends import add_friends
 from plotrec.models.blend.parts import PartOptions, fit_parts
 from plotrec.models.blend.rehearsal import first_weights, rehearse
 from plotrec.models.blend.shortlist import pools, shortlist
 from plotrec.models.blend.signals import RANKING, Signals, index
 from plotrec.models.blend.timeline import ERAS, lots, user_keys
 from plotrec.models.feedback import Feedback, Scale, Spaces
-from plotrec.models.model import CONTENT, Asked, Fitting, Model, Users
+from plotrec.models.model import CONTENT, Asked, Fitting, Model, Social, Users
 from plotrec.search.dot import Barred
 from plotrec.search.topk import Ranking, Selector
 from plotrec.spark.rounds import Shard
@@ -25,7 +26,7 @@ _TRIAL_HEAD, _RESUMED_EFFORT = 1024, 0.5
 _HANDICAPS = np.arange(0, 12, 0.1)
 
 
-class Blend(PartOptions, Model):
+class Blend(PartOptions, Social):
     needs_explicit = False
     carries = ("item_vectors", "item_factors", "learnt_weights", "rating_weights")
 
@@ -48,14 +49,17 @@ class Blend(PartOptions, Model):
 
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
         weights, effort, everything = first_weights(), 1.0, np.ones(feedback.setting.size, bool)
+        raters = feedback.select(feedback.profiles.lengths > 0) if feedback.links else feedback
         if earlier := feedback.setting.earlier:
             weights, effort = (
                 {"ranking_weights": earlier["learnt_weights"], "rating_weights": earlier["rating_weights"]},
                 _RESUMED_EFFORT,
             )
         elif self.learn_weights:
-            weights = yield from rehearse(self, self.shortlist, shard.during(0, 0.3), feedback, seed)
-        vectors, trained = yield from fit_parts(self, shard.during(0.3, 1), feedback, everything, effort, seed)
+            weights = yield from rehearse(self, self.shortlist, shard.during(0, 0.3), raters, seed)
+        vectors, trained = yield from fit_parts(self, shard.during(0.3, 1), raters, everything, effort, seed)
+        if feedback.links:
+            vectors = yield from add_friends(shard, feedback, vectors, trained)
         trained |= weights | {
             "learnt_weights": weights["ranking_weights"],
             "ranking_weights": weights["ranking_weights"].copy(),
@@ -87,10 +91,13 @@ class Blend(PartOptions, Model):
 
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         signals, scores, order = Signals(prepared, users), np.zeros(len(who)), np.argsort(who, kind="stable")
+        weights, is_blank = prepared["ranking_weights"].astype(np.float32), users.profiles.lengths == 0
         for pairs in (order[part] for part in slices(len(who), _PAIRS_AT_ONCE)):
             activity, rows = signals.parts.activity[who[pairs]], signals.for_ranking(who[pairs], what[pairs])
-            lacking, coming = (_weighted(weights, rows) for weights in prepared["ranking_weights"].astype(np.float32))
+            lacking, coming = (_weighted(own, rows) for own in weights[:2])
             scores[pairs] = lacking + activity * (coming - lacking)
+            has_no_history = is_blank[who[pairs]]
+            scores[pairs[has_no_history]] = _weighted(weights[2], rows[:, has_no_history])
         return scores
 
     def as_ratings(self, prepared: Arrays, users: Users, asked: Asked) -> np.ndarray:

@@ -46,7 +46,7 @@ class PartOptions(Options):
 
 
 class UserParts(NamedTuple):
-    """The columns of a user's vector."""
+    """The columns of a user's vector, before any of `Friends`."""
 
     activity: np.ndarray
     """From 0 for a user who has been away, to 1 for one who is likely to be back soon."""
@@ -58,8 +58,8 @@ class UserParts(NamedTuple):
 
     @classmethod
     def of(cls, vectors: np.ndarray, trained: Arrays) -> "UserParts":
-        widths = [1, ERAS, trained["item_vectors"].shape[1]]
-        activity, eras, taste, factors = (part.copy() for part in np.split(vectors, np.cumsum(widths), axis=1))
+        widths = [1, ERAS, *(trained[name].shape[1] for name in ("item_vectors", "item_factors"))]
+        activity, eras, taste, factors = (part.copy() for part in np.split(vectors, np.cumsum(widths), axis=1)[:-1])
         return cls(activity[:, 0], eras, taste, factors, over_stretches(factors) / np.float32(STRETCHES))
 
 

@@ -1,11 +1,12 @@
 """Learning the blend's weights: train the parts without some ratings, and see which signals foretell those."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from plotrec.arrays import Arrays, owners
+from plotrec.arrays import Arrays, look_up, owners
+from plotrec.models.blend.friends import add_friends
 from plotrec.models.blend.parts import PartOptions, fit_parts
 from plotrec.models.blend.shortlist import pools, shortlist
 from plotrec.models.blend.signals import RANKING, RATING, TIME_SIGNALS, Signals, index
@@ -39,11 +40,7 @@ class _Cast:
 
 def _sample(feedback: Feedback, seed: int) -> Feedback:
     """The users who take part, so that a rehearsal costs no more however many there are."""
-    profiles = feedback.profiles
-    chosen = lots(user_keys(profiles), seed, 1) < MOST_RATINGS / feedback.item_counts.sum()
-    return replace(
-        feedback, profiles=profiles.select(chosen), items=feedback.items[np.repeat(chosen, profiles.lengths)]
-    )
+    return feedback.select(lots(user_keys(feedback.profiles), seed, 1) < MOST_RATINGS / feedback.item_counts.sum())
 
 
 def _cast(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, np.ndarray, _Cast]:
@@ -66,15 +63,13 @@ def _ranking_weights(
     load: Callable[[], Arrays], users: Users, judged: tuple[np.ndarray, ...], length: int, start: np.ndarray, seed: int
 ) -> Learning:
     """`judged` has the user's row, the item and the worth of each held-back rating."""
-    (raters, items, worths), size = (part[judged[2] > 0] for part in judged), len(load()["basis"])
-    able = (np.bincount(raters, minlength=len(users.vectors)) > 0) & (users.profiles.lengths > 0)
+    (raters, items, worths), histories = (part[judged[2] > 0] for part in judged), users.whole or users.profiles
+    able = (np.bincount(raters, minlength=len(users.vectors)) > 0) & (histories.lengths > 0)
     (count,) = yield np.array([able.sum()])
-    able &= lots(user_keys(users.profiles), seed, 4) < _MOST_USERS / max(count, 1)
+    able &= lots(user_keys(histories), seed, 4) < _MOST_USERS / max(count, 1)
     chosen = users.select(able)
     who, what = shortlist(load, chosen, length, 1, _BLOCK)
-    keys, asked = np.append(raters * size + items, np.iinfo(np.int64).max), np.flatnonzero(able)[who] * size + what
-    at = np.searchsorted(keys, asked)
-    hits = np.append(worths, 0)[at] * (keys[at] == asked)
+    hits = look_up(raters, items, worths.astype(float), np.flatnonzero(able)[who], what)
     return (yield from fit_choices(Signals(load(), chosen).for_ranking(who, what), who, hits, start, _CHOICE_RIDGE))
 
 
@@ -97,6 +92,13 @@ def _rating_weights(prepared: Arrays, users: Users, feedback: Feedback, held: np
     for row, used in enumerate((slice(len(RATING)), slice(None))):
         weights[row, used] = yield from fit_ridge(signals[used], values, worths, weights[row, used], _RATING_RIDGE)
     return weights
+
+
+def _with_only_friends(users: Users, blank: np.ndarray) -> Users:
+    """As if they had no history, except that what they have seen stays out of their lists."""
+    vectors = users.vectors.copy()
+    vectors[:, : len(blank)] = blank
+    return Users(users.profiles.keeping(np.zeros(len(users.profiles.items), bool)), vectors, users.profiles)
 
 
 def _first_rating_weights() -> np.ndarray:
@@ -122,15 +124,20 @@ def rehearse(
 
     # Items that really have no ratings stay out: nothing says whether anyone would like them.
     is_rated = np.isin(np.arange(feedback.setting.size), feedback.rated)
-    shown = yield from survey(shard, profiles, feedback.setting)
+    shown = yield from survey(shard, profiles, feedback.setting, feedback.links)
     vectors, trained = yield from fit_parts(options, shard, shown, is_rated, _EFFORT, seed)
+    if shown.links:
+        vectors = yield from add_friends(shard, shown, vectors[profiles.lengths > 0], trained)
     prepared, users = trained | index(trained) | pools(trained, is_rated), Users(profiles, vectors)
 
     is_opinion = feedback.setting.explicit & ~np.isnan(feedback.profiles.values)
     worths = np.where(is_opinion, np.clip((feedback.liking - 0.3) / 0.3, 0, 1), feedback.liking > 0)
-    for row, held in enumerate((cast.lacking, cast.coming)):
+    trials = [(users, cast.lacking), (users, cast.coming)]
+    if shown.links:
+        trials.append((_with_only_friends(users, trained["blank_user"]), cast.lacking))
+    for row, (asking, held) in enumerate(trials):
         judged = raters[held], feedback.profiles.items[held], worths[held]
-        ranking[row] = yield from _ranking_weights(lambda: prepared, users, judged, length, ranking[row], seed)
+        ranking[row] = yield from _ranking_weights(lambda: prepared, asking, judged, length, ranking[row], seed)
     if feedback.setting.explicit:
         rating = yield from _rating_weights(prepared, users, feedback, cast.lacking, seed)
     return {"ranking_weights": ranking, "rating_weights": rating}

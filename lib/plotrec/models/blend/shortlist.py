@@ -1,16 +1,18 @@
-"""The items that are worth scoring for a user: the best by taste among established items, and among new ones."""
+"""The items that are worth scoring for a user: the best by taste among old and new items, and friends' favourites."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from plotrec.arrays import Arrays
+from plotrec.arrays import Arrays, look_up, owners
+from plotrec.models.blend.friends import Friends
 from plotrec.models.blend.parts import UserParts
 from plotrec.models.factors import best_by_dot, searchable
 from plotrec.models.model import Users
 
 _NEW_FROM = 0.2
+_FRIENDS_TASTE = np.float32(0.2)  # a user's own taste is the longer the more they have rated
 _POOLS = {"established": 1, "new": 0.5}
 
 
@@ -18,7 +20,7 @@ def pools(trained: Arrays, is_candidate: np.ndarray) -> Arrays:
     known, is_new = trained["known"], trained["newness"] >= _NEW_FROM
     vectors = trained["guessed_taste"] * (trained["newness"] * is_new)[:, None]
     vectors[np.searchsorted(known, trained["rated"])] += trained["item_vectors"]
-    arrays: Arrays = {}
+    arrays: Arrays = {"may_be_listed": is_candidate}
     for pool, members in zip(_POOLS, (~is_new, is_new), strict=True):
         chosen = np.flatnonzero(members & is_candidate[known])
         found = searchable(vectors[chosen], known[chosen], trained["item_vectors"])
@@ -34,9 +36,16 @@ def shortlist(
     load: Callable[[], Arrays], users: Users, length: int, at_least: int, block_size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a user's row, ascending, and an unseen candidate."""
-    tastes = users._replace(vectors=UserParts.of(users.vectors, load()).taste)
+    taste, friends = UserParts.of(users.vectors, load()).taste, Friends.of(users.vectors, load())
+    tastes = users._replace(vectors=taste + _FRIENDS_TASTE * friends.taste if friends else taste)
     sizes = {pool: max(at_least, int(share * length)) for pool, share in _POOLS.items()}
     labels = np.hstack(
         [best_by_dot(partial(_pool, load, pool), tastes, k, block_size).labels for pool, k in sizes.items()]
     )
-    return np.nonzero(labels >= 0)[0], labels[labels >= 0]
+    who, what = np.nonzero(labels >= 0)[0], labels[labels >= 0]
+    if not friends:
+        return who, what
+    (fans, liked, _), seen = friends.liked_pairs(), users.seen
+    is_seen = look_up(owners(seen.offsets), seen.labels, np.ones(len(seen.labels), bool), fans, liked)
+    more = (fans << 32 | liked)[(load()["may_be_listed"][liked] > 0) & ~is_seen]
+    return np.divmod(np.union1d(who << 32 | what, more), 1 << 32)

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from plotrec.arrays import Arrays, owners
+from plotrec.arrays import Arrays, look_up, owners
 from plotrec.ingest.dates import DAY
 from plotrec.kernels.pairs import pair_dots, sum_links, sums_near_in_time
+from plotrec.models.blend.friends import Friends
 from plotrec.models.blend.parts import UserParts
 from plotrec.models.feedback import Feedback, Scale, Setting
 from plotrec.models.model import Users
@@ -15,26 +16,30 @@ from plotrec.models.serving import user_means
 _FAINT, _FAINT_WALK = 0.02, 0.002
 _SPANS = (0.5, 60, 1800, DAY, 30 * DAY)
 _NEARBY_PRIOR_RATINGS = 3
+_FAINT_LIKING, _RATINGS_WORTH_FRIENDS = 0.05, 10
 
-# Each signal with its weights before anything is learnt: for what a history lacks, and for what comes next.
+# Each signal with its weights before anything is learnt: for what a history lacks, for what comes next, and for a user
+# who has only friends.
 RANKING = {
-    "taste": (1.1, 0.7),
-    "history": (0.35, 0.1),
-    "sitting": (0.8, 0.0),
-    "walk": (0.2, 0.0),
-    "era": (0.2, -0.3),
-    "liked": (0.5, 0.8),
-    "popularity": (-0.1, -0.4),
-    "recent_popularity": (0.0, 0.8),
-    "youth": (1.0, 0.2),
-    "content": (0.15, 0.1),
-    "new_taste": (2.2, 1.0),
-    "new_liked": (0.4, 0.7),
-    "new": (0.8, -0.8),
-    "half_new": (0.0, 0.0),
+    "taste": (1.1, 0.7, 0.0),
+    "history": (0.35, 0.1, 0.0),
+    "sitting": (0.8, 0.0, 0.0),
+    "walk": (0.2, 0.0, 0.0),
+    "era": (0.2, -0.3, 0.0),
+    "liked": (0.5, 0.8, 0.5),
+    "popularity": (-0.1, -0.4, 0.3),
+    "recent_popularity": (0.0, 0.8, 0.3),
+    "youth": (1.0, 0.2, 0.2),
+    "content": (0.15, 0.1, 0.0),
+    "new_taste": (2.2, 1.0, 0.0),
+    "new_liked": (0.4, 0.7, 0.5),
+    "new": (0.8, -0.8, -4.0),
+    "half_new": (0.0, 0.0, 0.0),
+    "friends_taste": (0.0, 0.0, 0.3),
+    "friends_liking": (0.1, 0.1, 0.4),
 }
 RATING: dict[str, float] = {"model": 1, "content": 0, "user_mean": 0, "constant": 0}
-RATING |= {"new_model": 0, "new_content": 0.6, "new_user_mean": 0.4, "new_constant": 0.1, "new_appeal": 0}
+RATING |= {"new_model": 0, "new_content": 0.6, "new_user_mean": 0.4, "new_constant": 0.1, "new_appeal": 0, "friends": 0}
 TIME_SIGNALS = 2 * 2 * len(_SPANS)
 
 
@@ -64,8 +69,16 @@ class Signals:
         self._prepared, self._users, self.parts = prepared, users, UserParts.of(users.vectors, prepared)
 
     @cached_property
+    def _friends(self) -> Friends | None:
+        return Friends.of(self._users.vectors, self._prepared)
+
+    @cached_property
     def _taste_lengths(self) -> np.ndarray:
-        taste = self.parts.taste.astype(np.float64)
+        return self._lengths(self.parts.taste)
+
+    def _lengths(self, taste: np.ndarray) -> np.ndarray:
+        """Of each row's scores for all items."""
+        taste = taste.astype(np.float64)
         return (np.sqrt(np.abs((taste @ self._prepared["taste_gram"] * taste).sum(axis=1))) + 1e-12).astype(np.float32)
 
     @cached_property
@@ -83,6 +96,19 @@ class Signals:
         links, row_of, profiles = self._prepared[name], self._prepared["head_row"], self._users.profiles
         histories = profiles.offsets, row_of[profiles.items], worths
         return sum_links(*histories, links.indptr, links.indices, links.data, who, row_of[what])
+
+    def _friends_ranking(self, who: np.ndarray, what: np.ndarray) -> list[np.ndarray]:
+        if not (friends := self._friends):
+            return [np.zeros(len(who), np.float32)] * 2
+        taste = self._from_ratings(friends.taste, "item_vectors", who, what) / self._lengths(friends.taste)[who]
+        liking = look_up(*friends.liked_pairs(), who, what)
+        return [friends.trust[who] * _compressed(taste), _compressed(liking, _FAINT_LIKING)]
+
+    def _friends_rating(self, who: np.ndarray, what: np.ndarray) -> np.ndarray:
+        if not self._friends:
+            return np.zeros(len(who))
+        need = 1 / (1 + self._users.profiles.lengths[who] / _RATINGS_WORTH_FRIENDS)
+        return need * self._from_ratings(self._friends.factors, "item_factors", who, what)
 
     def for_ranking(self, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         """A row for each of RANKING."""
@@ -103,9 +129,10 @@ class Signals:
             content,
         ]
         liked = _log_chance_of_liking(pair_dots(parts.mean_factors, prepared["guessed_factors"], who, known))
-        signals = np.array([*of_ratings, content, liked, np.ones_like(new), 1 - new], np.float32)
+        of_content = [content, liked, np.ones_like(new), 1 - new]
+        signals = np.array([*of_ratings, *of_content, *self._friends_ranking(who, what)], np.float32)
         signals[: len(of_ratings)] *= 1 - new
-        signals[len(of_ratings) :] *= new
+        signals[len(of_ratings) : len(of_ratings) + len(of_content)] *= new
         return signals
 
     def for_rating(self, who: np.ndarray, what: np.ndarray, when: np.ndarray) -> np.ndarray:
@@ -121,7 +148,8 @@ class Signals:
         nearby = np.zeros((TIME_SIGNALS // 2, len(who)))
         if (timed := ~np.isnan(when)).any() and self._users.profiles.times is not None:
             nearby[:, timed] = self._nearby(who[timed], when[timed], means)
-        return np.vstack([(1 - new) * plain, new * plain, new * appeal, (1 - new) * nearby, new * nearby])
+        friends = self._friends_rating(who, what)
+        return np.vstack([(1 - new) * plain, new * plain, new * appeal, friends, (1 - new) * nearby, new * nearby])
 
     def _nearby(self, who: np.ndarray, when: np.ndarray, means: np.ndarray) -> list[np.ndarray]:
         """Over spans from a second to a month: the user's mood around then, and how good the films of then were."""

@@ -1,4 +1,4 @@
-"""Models that predict from a target's neighbours, whose similarities are worked out a tile of targets at a time."""
+"""Models whose pairs are costly to score, and are worked out a tile at a time."""
 
 from abc import ABC
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ def in_tiles(targets: np.ndarray, width: int) -> Iterator[tuple[np.ndarray, np.n
         yield targets[order[own[:-1]]], order[own[0] : own[-1]], np.repeat(np.arange(len(own) - 1), np.diff(own))
 
 
-class Neighbourhood(Model, ABC):
+class Shortlisted(Model, ABC):
     shortlist: int = Field(5000, ge=1)
     """Recommendations are chosen from this many of the most liked candidates, since each pair is costly to score."""
 

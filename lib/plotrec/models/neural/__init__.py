@@ -1,0 +1,1 @@
+"""Neural recommenders: LIVR and its baselines. They train in PyTorch and are served in NumPy."""

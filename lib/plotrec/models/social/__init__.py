@@ -1,0 +1,1 @@
+"""Models that learn from who follows whom, and the same models without links."""
