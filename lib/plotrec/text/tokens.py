@@ -30,7 +30,7 @@ def _segmented(chunks: pa.Array, known: Sequence[str]) -> pa.Array:
 
     jieba = rjieba.Jieba() if known else rjieba
     for word in known:
-        jieba.add_word(word)
+        jieba.add_word(word, None, None)
     spaced = [" ".join(jieba.cut(chunk)) for chunk in chunks.filter(is_chinese).to_pylist()]
     return pc.replace_with_mask(chunks, is_chinese, pa.array(spaced, chunks.type))
 
