@@ -6,7 +6,7 @@ BIN := .venv/bin
 comma := ,
 STAMP := .venv/ready-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: setup demo test drills lint bench docs pack
+.PHONY: setup demo test test-nlp drills lint bench docs pack
 
 setup: $(STAMP) .venv/warm
 
@@ -33,6 +33,11 @@ pack: setup
 
 test: setup
 	$(BIN)/pytest
+
+# On Spark 3.5, which this also keeps working.
+test-nlp:
+	@$(MAKE) --silent setup EXTRAS=test,nlp
+	scripts/with_spark.sh 3.5 pytest -m nlp tests/text
 
 drills:
 	@$(MAKE) --silent setup EXTRAS=test,drills

@@ -16,10 +16,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark(request, tmp_path_factory):
     folder, environment = tmp_path_factory.mktemp("spark"), dict(os.environ)
     given = {"spark.master": "local[2]", "spark.sql.warehouse.dir": str(folder / "warehouse")}
-    session = start_session(given, None, folder / "spark.log")
+    nlp = any(test.get_closest_marker("nlp") for test in request.session.items)
+    session = start_session(given, None, folder / "spark.log", nlp=nlp)
     os.environ.clear()  # so that commands under test have to find Java and the jars themselves
     os.environ.update(environment)
     yield session

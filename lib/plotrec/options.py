@@ -32,6 +32,8 @@ def explain(error: ValidationError, options: type[Options]) -> str:
         return f"unknown setting {key}" + (f"; did you mean {near[0]}?" if near else "")
     if first["type"] == "missing":
         return f"setting {key} is needed" + ("" if "." in key else f": give --{key}")
+    if first["type"] == "value_error" and isinstance(value, dict):  # of members that do not fit together
+        return f"setting {key}: {first['msg'].removeprefix('Value error, ')}"
     if members := [name for name, _ in all_fields(options) if name.startswith(f"{key}.")]:
         return f"setting {key} is a group: set one of its members, such as {members[0]}"
     return f"setting {key} = {value!r}: {first['msg'].removeprefix('Value error, ')}"

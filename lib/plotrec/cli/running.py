@@ -47,7 +47,8 @@ def on_spark(settings: Settings, job: Callable[[SparkSession, Settings, str, Pro
     log = settings.cluster.log or cache_folder() / "logs" / f"{run_id}.log"
     try:
         paths = [settings.out, settings.cluster.work, *(source.path for source in settings.sources.values())]
-        spark = start_session(settings.spark, settings.cluster.jars, log, any("s3a://" in (own or "") for own in paths))
+        uses_s3 = any("s3a://" in (own or "") for own in paths)
+        spark = start_session(settings.spark, settings.cluster.jars, log, uses_s3, settings.text.uses_nlp)
         signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # a scheduler's stop tidies up like Ctrl-C
         threading.Thread(target=_start_workers, args=[spark], daemon=True).start()
         with show_progress() as progress:

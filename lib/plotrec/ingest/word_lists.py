@@ -1,4 +1,4 @@
-"""Users' phrases, noise words and synonyms: given in the settings, or as a file."""
+"""Users' phrases, noise words, synonyms and lemmas: given in the settings, or as a file."""
 
 from pyspark.sql import SparkSession
 
@@ -32,3 +32,14 @@ def synonym_groups(spark: SparkSession, setting: str, given: list[str] | str) ->
         if len(groups[-1]) == 1:
             raise InputError(f"setting {setting}: {line[:80]!r} needs two or more words, with commas between them")
     return list(filter(None, groups))
+
+
+def lemmas_of(spark: SparkSession, setting: str, path: str) -> dict[str, str]:
+    """Each form's lemma."""
+    lemmas: dict[str, str] = {}
+    for line in lines_of(spark, setting, path):
+        lemma, _, forms = (part.strip() for part in line.lower().partition("->"))
+        if not (lemma and forms):
+            raise InputError(f"setting {setting}: {line[:80]!r} is not of the form `lemma -> form form`")
+        lemmas |= dict.fromkeys(forms.split(), lemma)
+    return lemmas

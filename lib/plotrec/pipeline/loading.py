@@ -18,7 +18,7 @@ from plotrec.redaction import has_credentials
 from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE
 
 _FEEDBACK = ["ratings", "events"]
-_EXTRAS = {"torch": "torch", "encoder": "sentence_transformers"}
+_EXTRAS = {"torch": "torch", "encoder": "sentence_transformers", "nlp": "sparknlp"}
 _DATE = re.compile(r"\{date(?::([^}]*))?\}")
 
 
@@ -58,6 +58,7 @@ def _check_together(settings: Settings) -> None:
         _require(settings, "setting model:", _FEEDBACK)
     if settings.lists.path and settings.evaluate.among == "test_items":
         raise InputError("lists: they can only be judged with evaluate.among = catalogue")
+    _require_extra("text.engine", settings.text.engine, "nlp" if settings.text.uses_nlp else None)
     _check_spaces(settings, "vectors.spaces", settings.vectors.spaces or [])
     _check_model(settings, "model", settings.ranking_model, settings.named(settings.ranking_model))
     for contender in settings.evaluate.contenders(settings.models, [], settings.seed):
@@ -105,6 +106,8 @@ def _refuse_credentials(settings: Settings) -> None:
         "out": settings.out,
         "cluster.work": settings.cluster.work,
         "vectors.pretrained.path": settings.vectors.pretrained.path,
+        **{f"text.nlp.{name}": path for name, path in settings.text.nlp},
+        **{f"text.{name}": path for name, path in settings.text if isinstance(path, str)},
     }
     for name, path in paths.items():
         if path and has_credentials(path):

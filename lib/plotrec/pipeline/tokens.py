@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from plotrec.arrays import positions
 from plotrec.fingerprints import logic
 from plotrec.ingest.inputs import Inputs
+from plotrec.ingest.opening import files_of
 from plotrec.pipeline.build import Build, blocks_of
 from plotrec.spark.tasks import run_numbered
 from plotrec.store.shelf import Draft, Stored
@@ -20,7 +21,7 @@ from plotrec.text.options import TextOptions
 from plotrec.text.reader import Reader
 
 TOKENS = "tokens"
-_LIBRARIES = ("PyStemmer", "rjieba", "py3langid")
+_LIBRARIES = ["PyStemmer", "rjieba", "py3langid"]
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,13 @@ class Tokens:
 
     @cached_property
     def recipe(self) -> str:
-        given = self.options.dictionary(self.build.workspace.spark), self.inputs.fingerprints.get("corpus")
-        return self.build.recipe(logic(Tokens), list(map(version, _LIBRARIES)), self.options, self.with_details, given)
+        spark, options = self.build.workspace.spark, self.options
+        files = [
+            own[2:] for path in (options.nlp.lemmas, options.nlp.pipeline) if path for own in files_of(spark, path)
+        ]
+        given = options.dictionary(spark), files, self.inputs.fingerprints.get("corpus")
+        versions = list(map(version, _LIBRARIES + ["spark-nlp"] * options.uses_nlp))
+        return self.build.recipe(logic(Tokens), versions, options, self.with_details, given)
 
     @cached_property
     def _plots(self) -> tuple[pa.Array, np.ndarray]:
@@ -77,9 +83,8 @@ class Tokens:
         )
         rows = positions(ids, before["item_ids"])
         is_changed, removed = np.append(before["keys"], 0)[rows] != keys, len(before["keys"]) - np.sum(rows >= 0)
-        tokens, count = token_blocks(
-            self.build.inside(draft, TOKENS), plain_texts(self._only(ids.filter(is_changed))), corpus.reader
-        )
+        changed = plain_texts(self._only(ids.filter(is_changed)))
+        tokens, count = token_blocks(self.build.inside(draft, TOKENS), changed, self.options, corpus.reader)
 
         # Some words were always unknown: the rarest and the commonest. Drift is what comes on top of that.
         known_at_first, all_at_first = facts.get("tokens_at_first") or corpus.known_tokens()

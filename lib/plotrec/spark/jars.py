@@ -11,6 +11,14 @@ from pathlib import Path
 from plotrec.errors import ClusterError, InputError
 from plotrec.spark.java import java_home
 
+# Spark NLP's native runtimes for neural models, which are large and which no rule-based step uses.
+_NEURAL_RUNTIMES = [
+    f"com.johnsnowlabs.nlp:{runtime}-{machine}{scala}"
+    for runtime in ("tensorflow", "jsl-llamacpp", "jsl-openvino")
+    for machine in ("cpu", "aarch64", "m1", "silicon")
+    for scala in ("", "_2.12", "_2.13")
+]
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "plotrec"
@@ -22,16 +30,20 @@ def spark_home() -> Path:
     return Path(_find_spark_home())
 
 
+def _scala() -> str:
+    return "2.12" if version("pyspark").startswith("3.") else "2.13"
+
+
 def delta_coordinate() -> str:
     # The artefact without a Spark suffix follows Delta's newest Spark, which need not be ours.
-    spark_line = ".".join(version("pyspark").split(".")[:2])
-    return f"io.delta:delta-spark_{spark_line}_2.13:{version('delta-spark')}"
+    spark_line = "" if _scala() == "2.12" else "_" + ".".join(version("pyspark").split(".")[:2])
+    return f"io.delta:delta-spark{spark_line}_{_scala()}:{version('delta-spark')}"
 
 
 def nlp_coordinate() -> str:
     flavour = {"aarch64": "-aarch64", "arm64": "-silicon"}.get(platform.machine(), "")
     try:
-        return f"com.johnsnowlabs.nlp:spark-nlp{flavour}_2.13:{version('spark-nlp')}"
+        return f"com.johnsnowlabs.nlp:spark-nlp{flavour}_{_scala()}:{version('spark-nlp')}"
     except PackageNotFoundError:
         raise InputError('Spark NLP is not installed: run pip install ".[nlp]" in the checkout') from None
 
@@ -49,6 +61,7 @@ def _fetch(coordinate: str, folder: Path) -> None:
         scratch = Path(name)
         (scratch / "nothing.py").touch()
         command = [str(spark_home() / "bin" / "spark-submit"), "--master", "local", "--packages", coordinate]
+        command += ["--exclude-packages", ",".join(_NEURAL_RUNTIMES)]
         command += ["--conf", f"spark.jars.ivy={scratch}", str(scratch / "nothing.py")]
         result = subprocess.run(
             command, capture_output=True, text=True, env=os.environ | {"JAVA_HOME": str(java_home())}

@@ -81,11 +81,18 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def start_session(given: Mapping[str, str], jars_folder: str | None, log: Path, s3: bool = False) -> SparkSession:
+def require_class(spark: SparkSession, name: str, whose: str, fix: str) -> None:
+    if not spark.sparkContext._jvm.org.apache.spark.util.Utils.classIsLoadable(name):  # type: ignore[union-attr]
+        raise InputError(f"{whose} jars are not on Spark's class path: use {fix}")
+
+
+def start_session(
+    given: Mapping[str, str], jars_folder: str | None, log: Path, s3: bool = False, nlp: bool = False
+) -> SparkSession:
     """Join spark-submit's JVM, or start one that logs to `log`. `given` are the user's own Spark settings."""
     if session := SparkSession.getActiveSession():
         return session
-    jars = [] if is_submitted() else find_jars(jars_folder, s3=s3)
+    jars = [] if is_submitted() else find_jars(jars_folder, nlp, s3)
     if is_submitted():
         SparkContext._ensure_initialized()
     else:
@@ -98,6 +105,5 @@ def start_session(given: Mapping[str, str], jars_folder: str | None, log: Path, 
     if jars and not is_local:
         _append(conf, "spark.jars", [jar.as_uri() for jar in jars])
     session = SparkSession.builder.config(conf=conf).getOrCreate()
-    if not session.sparkContext._jvm.org.apache.spark.util.Utils.classIsLoadable(_DELTA_EXTENSION):  # type: ignore[union-attr]
-        raise InputError("Delta's jars are not on Spark's class path: use scripts/submit.sh, or --jars $(plotrec jars)")
+    require_class(session, _DELTA_EXTENSION, "Delta's", "scripts/submit.sh, or --jars $(plotrec jars)")
     return session

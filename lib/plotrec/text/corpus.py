@@ -44,6 +44,13 @@ class Corpus:
         vocabulary = _vocabulary(self.tokens, self.text_count, self.options)
         return replace(self, vocabulary=vocabulary, shipped_vocabulary=workspace.ship(vocabulary))
 
+    def read_words(self, words: list[str]) -> Arrays:
+        """Each as a text in the first language."""
+        reader = self.reader
+        if engine := self.options.start_engine(self.plots.sparkSession, reader):
+            words, reader = engine.rewritten(words), engine.remainder(reader)
+        return reader.tokenisers[0](pa.array(words, pa.string()))
+
     def known_tokens(self) -> tuple[int, int]:
         """How many of the tokens are in the vocabulary, and how many there are."""
         vocabulary = self.shipped_vocabulary
@@ -82,13 +89,17 @@ def plain_texts(items: DataFrame) -> DataFrame:
 
 
 def token_blocks(
-    workspace: Workspace, texts: DataFrame, reader: Reader,
+    workspace: Workspace, texts: DataFrame, options: TextOptions, reader: Reader,
     extend: Callable[[Arrays, pa.Table], Arrays] = lambda block, _: block,
 ) -> tuple[Blocks, int]:  # fmt: skip
     """With the number of texts. `extend` may add tokens from their other columns."""
     texts = texts.where(F.col("plot").isNotNull())
     count, size = texts.agg(F.count("*"), F.sum(F.octet_length("plot"))).collect()[0]
     layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, MOST_SHARDS)
+    # Files are often sorted by source or date, which gradient descent would learn as drift.
+    texts = texts.withColumn("shuffle", F.xxhash64("item_id", "plot"))
+    if engine := options.start_engine(workspace.spark, reader):
+        texts, reader = engine.rewrite(texts.repartition(workspace.cores, "shuffle")), engine.remainder(reader)
 
     def pack(table: pa.Table) -> Arrays:
         table = table.sort_by([("shuffle", "ascending"), ("item_id", "ascending")])
@@ -97,15 +108,13 @@ def token_blocks(
             "item_ids": table["item_id"].combine_chunks()
         }
 
-    # Files are often sorted by source or date, which gradient descent would learn as drift.
-    shuffled = texts.withColumn("shuffle", F.xxhash64("item_id", "plot"))
-    return Blocks.pack(shuffled, F.col("shuffle"), layout, pack).kept(workspace), count
+    return Blocks.pack(texts, F.col("shuffle"), layout, pack).kept(workspace), count
 
 
 def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra: DataFrame | None = None) -> Corpus:
     """`items` has `item_id` and `plot`, and `extra` has more of `plot`."""
     texts = plain_texts(items).unionByName(extra, allowMissingColumns=True) if extra else plain_texts(items)
     reader = options.reader(texts)
-    tokens, count = token_blocks(workspace, texts, reader)
+    tokens, count = token_blocks(workspace, texts, options, reader)
     vocabulary = _vocabulary(tokens, count, options)
     return Corpus(tokens, count, options, reader, vocabulary, workspace.ship(vocabulary), items)

@@ -1,8 +1,9 @@
 """The settings of text, and the reader that they and the plots call for."""
 
 import math
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 from pyspark.errors import IllegalArgumentException
 from pyspark.ml.feature import StopWordsRemover
 from pyspark.sql import DataFrame, SparkSession
@@ -13,6 +14,7 @@ from plotrec.ingest.word_lists import lines_of, synonym_groups
 from plotrec.options import Options
 from plotrec.text.languages import NAMES, TELLING_LENGTH, language_named, languages_of, listed_stop_words, usual_name
 from plotrec.text.reader import Reader
+from plotrec.text.spark_nlp import Engine, NlpOptions
 from plotrec.text.tokens import Tokeniser
 
 _SAMPLED_TEXTS, _MOST_NAMES = 300, 1000
@@ -28,6 +30,9 @@ def _stop_words(language: str) -> list[str]:
 class TextOptions(Options):
     language: str | None = None
     """The plots' [language](text.md#languages), by name or code. Unset: detected."""
+    engine: Literal["builtin", "spark_nlp"] = "builtin"
+    """What cuts plots into words and stems them. [Spark NLP](text.md#spark-nlp) needs an extra."""
+    nlp: NlpOptions = NlpOptions()
     stem: bool = True
     """Reduce words to their stems."""
     stop_words: list[str] = []
@@ -54,6 +59,21 @@ class TextOptions(Options):
             raise ValueError(f"choose from {', '.join(NAMES)}")
         return language and language_named(language)
 
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if (self.nlp.lemmas or self.nlp.pipeline) and not self.uses_nlp:
+            raise ValueError('text.nlp needs text.engine = "spark_nlp"')
+        if self.nlp.lemmas and self.nlp.pipeline:
+            raise ValueError("give text.nlp.lemmas or text.nlp.pipeline, not both")
+        return self
+
+    @property
+    def uses_nlp(self) -> bool:
+        return self.engine == "spark_nlp"
+
+    def start_engine(self, spark: SparkSession, reader: Reader) -> Engine | None:
+        return Engine.start(spark, self.nlp, reader) if self.uses_nlp else None
+
     def fewest_texts(self, text_count: int) -> int:
         """That a term has to be in."""
         return max(math.ceil(self.min_share * text_count), self.min_texts)
@@ -79,6 +99,5 @@ class TextOptions(Options):
             named = sorted(filter(None, (language_named(row[0] or "") for row in counts.head(_MOST_NAMES))))
         dictionary, own = self.dictionary(plots.sparkSession), [word.lower() for word in self.stop_words]
         languages = dict.fromkeys(usual + named)
-        return Reader(
-            [Tokeniser(name, _stop_words(name) + own, self.stem, dictionary) for name in languages], len(usual)
-        )
+        stem = self.stem and not (self.nlp.lemmas or self.nlp.pipeline)
+        return Reader([Tokeniser(name, _stop_words(name) + own, stem, dictionary) for name in languages], len(usual))

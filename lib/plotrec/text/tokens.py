@@ -69,6 +69,8 @@ class Tokeniser:
     stem: bool = True
     dictionary: Sequence[tuple[str, str]] = ()
     """Words or phrases, each with what it stands for: itself, another, or nothing. Of two alike, the later counts."""
+    is_split: bool = False
+    """Another engine has parted the words, so punctuation within one stays."""
 
     def _stems(self, words: pa.Array) -> pa.Array:
         if not self.stem or self.language not in Stemmer.algorithms():
@@ -85,7 +87,7 @@ class Tokeniser:
         cleaned = pc.utf8_lower(pc.utf8_normalize(chunks.dictionary, "NFKC"))
         cleaned = pc.replace_substring_regex(pc.replace_substring_regex(cleaned, _ADDRESS, ""), _APOSTROPHES, "'")
         cleaned = _segmented(cleaned, [phrase.lower() for phrase, _ in self.dictionary])
-        chunk_offsets, found = _flatten(pc.split_pattern_regex(cleaned, _SEPARATORS))
+        chunk_offsets, found = _flatten(pc.split_pattern_regex(cleaned, " " if self.is_split else _SEPARATORS))
         words = pc.utf8_trim(found.dictionary, "'")
         numbers = pa.array(np.arange(len(words), dtype=np.int32), mask=pc.utf8_length(words).to_numpy() == 0)
         return _Split(text_offsets, chunks.indices, _lists(chunk_offsets, numbers.take(found.indices)), words)

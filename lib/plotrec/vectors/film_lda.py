@@ -32,7 +32,7 @@ def _with_details(workspace: Workspace, corpus: Corpus) -> Corpus:
     films = films.withColumn(
         "plot", F.concat_ws("\n", *(name for name in ("plot", "comments") if name in films.columns))
     )
-    tokens, count = token_blocks(workspace, films.drop("comments"), corpus.reader, _with_attributes)
+    tokens, count = token_blocks(workspace, films.drop("comments"), corpus.options, corpus.reader, _with_attributes)
     return replace(corpus, tokens=tokens, text_count=count)
 
 

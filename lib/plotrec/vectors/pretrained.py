@@ -1,7 +1,6 @@
 """Word vectors from a word2vec or GloVe file."""
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse
 from pydantic import Field
 
@@ -26,7 +25,7 @@ class Pretrained(MeanOfWords):
     def word_vectors(self, workspace: Workspace, corpus: Corpus) -> np.ndarray:
         assert self.path
         words, vectors = read_word_vectors(workspace.spark, self.path, self.max_words)
-        terms, tokens = corpus.vocabulary["terms"], corpus.reader.tokenisers[0](pa.array(words, pa.string()))
+        terms, tokens = corpus.vocabulary["terms"], corpus.read_words(words)
         as_terms = Documents.from_tokens([tokens], terms).counts(len(terms))
         # A stem takes the mean of its words. By Zipf's law, the nth word in the file is used in proportion to 1 / n.
         uses = (np.diff(tokens["offsets"]) == 1) / np.arange(1, len(words) + 1)
