@@ -17,6 +17,7 @@ from plotrec.models.sweep import Entries, Side, alternate
 from plotrec.spark.rounds import Shard
 
 _POWER_STEPS = 3
+_AMPLE_AUDIENCE, _MOST_BOOST = 0.08, 4
 
 
 def _strongest_pattern(entries: Entries, items: int) -> Generator[np.ndarray, np.ndarray, float]:
@@ -69,7 +70,16 @@ class ImplicitAls(FactorModel):
 
 
 class GradedAls(ImplicitAls):
-    """Every rating is as sure as any other, and its value is the goal: near 0 for a hated film, 2 for a loved one."""
+    """Every rating is as sure as any other, and its value is the goal: near 0 for a hated film, 2 for a loved one.
+
+    Where a typical row's item has reached few of the users, not having seen one says less, so confidence is raised.
+    """
+
+    def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
+        (users,), counts = (yield np.array([feedback.user_count])), feedback.item_counts
+        boost = np.clip(_AMPLE_AUDIENCE * users / np.average(counts, weights=counts), 1, _MOST_BOOST)
+        boosted = self.model_copy(update={"confidence": self.confidence * float(boost)})
+        return (yield from ImplicitAls.fit(boosted, shard, feedback, seed))
 
     def confidences(self, feedback: Feedback, pulls: np.ndarray) -> np.ndarray:
         return np.where(feedback.setting.explicit & ~np.isnan(feedback.values), np.float32(self.confidence / 2), pulls)

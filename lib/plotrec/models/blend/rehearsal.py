@@ -1,11 +1,12 @@
 """Learning the blend's weights: train the parts without some ratings, and see which signals foretell those."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
 
 from plotrec.arrays import Arrays, look_up, owners
+from plotrec.evaluation.rows import places_within
 from plotrec.models.blend.friends import add_friends
 from plotrec.models.blend.parts import PartOptions, fit_parts
 from plotrec.models.blend.shortlist import pools, shortlist
@@ -23,6 +24,7 @@ _EFFORT = 0.3
 _BLOCK = 16_384
 _CHOICE_RIDGE, _RATING_RIDGE = 5, 30
 _RATINGS_AN_ITEM = 20
+_TOP, _CLEAR_BY = 10, 2  # standard errors
 
 Learning = Generator[np.ndarray, np.ndarray, np.ndarray]
 
@@ -60,17 +62,26 @@ def _cast(shard: Shard, feedback: Feedback, seed: int) -> Generator[np.ndarray, 
 
 
 def _ranking_weights(
-    load: Callable[[], Arrays], users: Users, judged: tuple[np.ndarray, ...], length: int, start: np.ndarray, seed: int
-) -> Learning:
-    """`judged` has the user's row, the item and the worth of each held-back rating."""
+    prepared: Arrays, users: Users, judged: tuple[np.ndarray, ...], length: int, start: np.ndarray, seed: int
+) -> Generator[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """With each sampled user's gain from their top ten. `judged` has the user's row, the item and the worth of each
+    held-back rating."""
     (raters, items, worths), histories = (part[judged[2] > 0] for part in judged), users.whole or users.profiles
     able = (np.bincount(raters, minlength=len(users.vectors)) > 0) & (histories.lengths > 0)
     (count,) = yield np.array([able.sum()])
     able &= lots(user_keys(histories), seed, 4) < _MOST_USERS / max(count, 1)
     chosen = users.select(able)
-    who, what = shortlist(load, chosen, length, 1, _BLOCK)
+    who, what = shortlist(lambda: prepared, chosen, length, 1, _BLOCK)
     hits = look_up(raters, items, worths.astype(float), np.flatnonzero(able)[who], what)
-    return (yield from fit_choices(Signals(load(), chosen).for_ranking(who, what), who, hits, start, _CHOICE_RIDGE))
+    signals = Signals(prepared, chosen).for_ranking(who, what)
+    weights = yield from fit_choices(signals, who, hits, start, _CHOICE_RIDGE)
+    places = places_within(who, -weights @ signals)
+    return weights, np.bincount(who, hits * (places < _TOP) / np.log2(places + 2), len(chosen.vectors))
+
+
+def _is_clear(gains: np.ndarray) -> Generator[np.ndarray, np.ndarray, bool]:
+    total, squares = yield np.array([gains.sum(), gains @ gains], float)
+    return total > _CLEAR_BY * squares**0.5
 
 
 def _rating_weights(prepared: Arrays, users: Users, feedback: Feedback, held: np.ndarray, seed: int) -> Learning:
@@ -132,12 +143,21 @@ def rehearse(
 
     is_opinion = feedback.setting.explicit & ~np.isnan(feedback.profiles.values)
     worths = np.where(is_opinion, np.clip((feedback.liking - 0.3) / 0.3, 0, 1), feedback.liking > 0)
-    trials = [(users, cast.lacking), (users, cast.coming)]
+    lacking, coming = (
+        (raters[held], feedback.profiles.items[held], worths[held]) for held in (cast.lacking, cast.coming)
+    )
+    friendless = {name: own for name, own in prepared.items() if name != "blank_user"}
+    heeding = prepared | {"ranking_weights": np.ones_like(ranking)}
+    for row, judged in enumerate((lacking, coming)):
+        start = ranking[row].copy()
+        ranking[row], gains = yield from _ranking_weights(friendless, users, judged, length, start, seed)
+        if shown.links:  # friends can foretell a choice and yet add nothing but noise to the top of a list
+            weights, with_friends = yield from _ranking_weights(heeding, users, judged, length, start, seed)
+            if (yield from _is_clear(with_friends - gains)):
+                ranking[row] = weights
     if shown.links:
-        trials.append((_with_only_friends(users, trained["blank_user"]), cast.lacking))
-    for row, (asking, held) in enumerate(trials):
-        judged = raters[held], feedback.profiles.items[held], worths[held]
-        ranking[row] = yield from _ranking_weights(lambda: prepared, asking, judged, length, ranking[row], seed)
+        blanks = _with_only_friends(users, trained["blank_user"])
+        ranking[2], _ = yield from _ranking_weights(heeding, blanks, lacking, length, ranking[2], seed)
     if feedback.setting.explicit:
         rating = yield from _rating_weights(prepared, users, feedback, cast.lacking, seed)
     return {"ranking_weights": ranking, "rating_weights": rating}

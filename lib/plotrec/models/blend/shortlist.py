@@ -8,6 +8,7 @@ import numpy as np
 from plotrec.arrays import Arrays, look_up, owners
 from plotrec.models.blend.friends import Friends
 from plotrec.models.blend.parts import UserParts
+from plotrec.models.blend.signals import OF_FRIENDS
 from plotrec.models.factors import best_by_dot, searchable
 from plotrec.models.model import Users
 
@@ -37,7 +38,11 @@ def shortlist(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a user's row, ascending, and an unseen candidate."""
     taste, friends = UserParts.of(users.vectors, load()).taste, Friends.of(users.vectors, load())
-    tastes = users._replace(vectors=taste + _FRIENDS_TASTE * friends.taste if friends else taste)
+    if friends:
+        is_heeded = (users.profiles.lengths == 0) | load()["ranking_weights"][:2, OF_FRIENDS].any()
+        friends = friends._replace(liking=friends.liking * is_heeded[:, None])
+        taste = taste + _FRIENDS_TASTE * friends.taste * is_heeded[:, None]
+    tastes = users._replace(vectors=taste)
     sizes = {pool: max(at_least, int(share * length)) for pool, share in _POOLS.items()}
     labels = np.hstack(
         [best_by_dot(partial(_pool, load, pool), tastes, k, block_size).labels for pool, k in sizes.items()]

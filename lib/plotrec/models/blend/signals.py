@@ -36,8 +36,9 @@ RANKING = {
     "new": (0.8, -0.8, -4.0),
     "half_new": (0.0, 0.0, 0.0),
     "friends_taste": (0.0, 0.0, 0.3),
-    "friends_liking": (0.1, 0.1, 0.4),
+    "friends_liking": (0.0, 0.0, 0.4),
 }
+OF_FRIENDS = slice(-2, None)
 RATING: dict[str, float] = {"model": 1, "content": 0, "user_mean": 0, "constant": 0}
 RATING |= {"new_model": 0, "new_content": 0.6, "new_user_mean": 0.4, "new_constant": 0.1, "new_appeal": 0, "friends": 0}
 TIME_SIGNALS = 2 * 2 * len(_SPANS)
