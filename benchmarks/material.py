@@ -34,10 +34,12 @@ class Material:
     """Of each input's full size."""
     page: Path
     reuse: bool
+    with_nlp: bool = False
 
     @cached_property
     def workspace(self) -> Workspace:
-        spark = start_session({"spark.driver.memory": "8g"}, None, CACHE / "spark.log")  # MLlib needs the room
+        room = {"spark.driver.memory": "8g"}  # for MLlib
+        spark = start_session(room, None, CACHE / "spark.log", nlp=self.with_nlp)
         return Workspace(spark, Location.of(spark, str(self.scratch / "work")))
 
     @cached_property

@@ -9,6 +9,7 @@ from scipy.special import expit, log_expit, logit
 from plotrec.kernels import pairwise
 from plotrec.kernels.random import stream
 from plotrec.kernels.simd import aligned_zeros
+from plotrec.models.blend.model import Blend
 from plotrec.models.feedback import Setting, survey
 from plotrec.models.graph import connect
 from plotrec.models.sampling import Sampler
@@ -113,11 +114,11 @@ def test_a_pairwise_step_follows_the_gradient():
     np.testing.assert_allclose((np.vstack([users, items])[:, :20] - start) / rate, expected, atol=1e-4)
 
 
-def lessons(model):
+def lessons(model, bridged=False):
     def work(shard, feedback, graph):
         sampler = yield from Sampler.start(shard, feedback.profiles, graph, ITEMS)
         lesson, count = (yield from model.lesson(shard, sampler)), feedback.user_count
-        pairs = sampler.draw(np.arange(count), np.full(count, 600), stream(shard.number))
+        pairs = (lesson if bridged else sampler).draw(np.arange(count), np.full(count, 600), stream(shard.number))
         pairs[:, pairwise.USER] += shard.number * count
         return lesson, pairs
 
@@ -147,6 +148,41 @@ def test_pairs_join_each_class_to_the_next_that_has_items(model):
         }
         assert {*better, *worse} == set(range(ITEMS))
         np.testing.assert_array_equal(friends, support[user, worse])
+
+
+def test_tbpr_also_pairs_the_classes_on_either_side_of_its_scaled_step():
+    chain, pairs = (lessons(Tbpr(), bridged)[1] for bridged in (False, True))
+    kinds = np.full(IS_RATED.shape, -1)
+    for column, kind in zip((pairwise.BETTER, pairwise.WORSE), np.divmod(chain[:, pairwise.CLASSES], 8), strict=True):
+        kinds[chain[:, pairwise.USER], chain[:, column]] = kind
+    user, better, worse, *_ = pairs[pairs[:, pairwise.CLASSES] == 0].T
+    assert {*zip(kinds[user, better], kinds[user, worse], strict=True)} == {(0, 3), (1, 3), (2, 4)}
+
+
+@pytest.mark.parametrize("friends_are_alike", [True, False])
+def test_the_default_model_heeds_friends_only_if_they_help(friends_are_alike):
+    rng, count = np.random.default_rng(0), 3000
+    users, followers = np.repeat(np.arange(count), 3), np.repeat(np.arange(count), 8)
+    items = np.where(
+        rng.random(len(users)) < 0.5,
+        users % 20 * 10 + rng.integers(10, size=len(users)),
+        rng.integers(200, size=len(users)),
+    )
+    ratings = pd.DataFrame({"user": users, "item": items, "rating": 1.0}).drop_duplicates()
+    steps = (
+        rng.integers(1, count // 20, len(followers)) * 20
+        if friends_are_alike
+        else rng.integers(1, count, len(followers))
+    )
+    links = pd.DataFrame({"user": followers, "friend": (followers + steps) % count}).drop_duplicates()
+    model = Blend(shortlist=50)
+    linked, alone = (serve(model, ratings, 200, explicit=False, links=own) for own in (links, None))
+    with_links, without = (served.best_items(everyone, 5, 1024).labels for served, everyone in (linked, alone))
+    if friends_are_alike:
+        own = np.arange(count)[:, None] % 20
+        assert np.mean(with_links // 10 == own) > np.mean(without // 10 == own) + 0.2
+    else:
+        np.testing.assert_array_equal(with_links, without)
 
 
 def test_ties_are_jaccard_indices_and_the_threshold_follows_its_gradient():

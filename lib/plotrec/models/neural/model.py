@@ -44,7 +44,7 @@ class Neural(Consuming, Shortlisted, ABC):
     """Unconsumed items drawn for each consumed one."""
     learning_rate: float = Field(0.01, gt=0)
     """Adam's."""
-    weight_decay: float = Field(0.1, ge=0)
+    weight_decay: float = Field(1, ge=0)
     """Adam's, decoupled from the gradient."""
 
     @property
