@@ -55,8 +55,7 @@ class Comparison:
     work: str
     seconds: float
     peer: str
-    peer_seconds: float | None
-    """None if it was not measured."""
+    peer_seconds: float
     target: float | None
     quality: str
     operations: float = 0
@@ -64,8 +63,6 @@ class Comparison:
 
     def cells(self) -> list[str]:
         ours, target = [self.work, f"{self.seconds:.1f} s", self.peer], f"{self.target:g}" if self.target else ""
-        if self.peer_seconds is None:
-            return [*ours, "not measured", "", target, "", self.quality]
         ratio, shares = self.peer_seconds / self.seconds, ""
         if self.operations:
             shares = ", ".join(

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import pyarrow as pa
+import pyspark
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -34,12 +35,11 @@ class Material:
     """Of each input's full size."""
     page: Path
     reuse: bool
-    with_nlp: bool = False
 
     @cached_property
     def workspace(self) -> Workspace:
         room = {"spark.driver.memory": "8g"}  # for MLlib
-        spark = start_session(room, None, CACHE / "spark.log", nlp=self.with_nlp)
+        spark = start_session(room, None, CACHE / "spark.log", nlp=pyspark.__version__.startswith("3."))
         return Workspace(spark, Location.of(spark, str(self.scratch / "work")))
 
     @cached_property

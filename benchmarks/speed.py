@@ -24,7 +24,7 @@ _COMMANDS = [
 _STAGES = [
     tokenising.tokens, word_vectors.cbow, neighbours.cosine, neighbours.noise, neighbours.kl, factorisation.als,
     factorisation.als_kernel, factorisation.lists, topics.lda, topics.btm, default_model.blend,
-    default_model.blend_large, social.social,
+    default_model.blend_large, social.social, tokenising.tokens_nlp,
 ]  # fmt: skip
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [*_COMMANDS, *_STAGES, whole_job.sharded]}
 

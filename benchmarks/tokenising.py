@@ -6,12 +6,14 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pyarrow.parquet as pq
+from pyspark.sql import functions as F
 
 from chain_parts import stem_loop
 from harness import Comparison, agreeing, timed
 from material import Material
 from plotrec.text.corpus import tokenise
 from plotrec.text.options import TextOptions
+from plotrec.text.spark_nlp import Engine, NlpOptions
 
 _AT_ONCE = 2000
 
@@ -37,4 +39,15 @@ def tokens(material: Material) -> Iterator[Comparison]:
     quality = agreeing(1 - differing / corpus.token_count, "the vocabulary's tokens the same", least=0.99)
     work = f"Tokenise and stem {corpus.text_count:,} plots"
     yield Comparison("tokens", work, ours.seconds, "PyStemmer loop", theirs.seconds, 2, quality)
-    yield Comparison("tokens_nlp", work, ours.seconds, "Spark NLP", None, 5, "")
+
+
+def tokens_nlp(material: Material) -> Iterator[Comparison]:
+    """Beside Spark NLP's pipeline alone, whose tokens are only counted. Run it with scripts/with_spark.sh 3.5."""
+    workspace, plots = material.workspace, material.job_plots.repartition(material.workspace.cores)
+    ours = timed(lambda: tokenise(workspace, material.job_plots, TextOptions()))
+    model = Engine.start(workspace.spark, NlpOptions(), ours.value.reader).model
+    stems = model.transform(plots.withColumnRenamed("plot", "text"))
+    theirs = timed(lambda: stems.agg(F.sum(F.size(stems.columns[-1]))).collect()[0][0])
+    work, quality = f"Tokenise and stem {ours.value.text_count:,} plots, on Spark 3.5", "tokens {:.1f}M, {:.1f}M"
+    counts = ours.value.token_count / 1e6, theirs.value / 1e6
+    yield Comparison("tokens_nlp", work, ours.seconds, "Spark NLP", theirs.seconds, 5, quality.format(*counts))
