@@ -19,6 +19,7 @@ from plotrec.cli.flags import (
     Count,
     Events,
     Items,
+    Links,
     Out,
     Ratings,
     Space,
@@ -49,9 +50,7 @@ def run(
     items: Items = None,
     ratings: Ratings = None,
     events: Events = None,
-    links: Annotated[
-        str | None, path_option("user_id, friend_id; optional weight. Checked, but no model reads them.")
-    ] = None,
+    links: Links = None,
     corpus: Corpus = None,
     pairs: Annotated[
         str | None, path_option("user_id, item_id[, timestamp] to predict; default: those recommended.")
@@ -90,6 +89,7 @@ def evaluate(
     items: Items = None,
     ratings: Ratings = None,
     events: Events = None,
+    links: Links = None,
     corpus: Corpus = None,
     candidates: Candidates = None,
     test: Annotated[str | None, path_option("Like --ratings: your own held-out part, in place of a split.")] = None,
@@ -110,7 +110,7 @@ def evaluate(
     from plotrec.pipeline.loading import load_settings
 
     flags = _paths(items=items, ratings=ratings, events=events, corpus=corpus, candidates=candidates)
-    flags |= _paths(test=test, lists=lists)
+    flags |= _paths(links=links, test=test, lists=lists)
     settings = load_settings(
         config, flags | {"out": out, "summary": summary, "evaluate.models": models}, assignments or []
     )

@@ -20,6 +20,7 @@ Tables = Annotated[str | None, Option(metavar="DIR", help="The folder for the De
 Items = Annotated[str | None, path_option("item_id, title, plot; optional genres, year, director, cast, tags.")]
 Ratings = Annotated[str | None, path_option("user_id, item_id; optional rating, timestamp.")]
 Events = Annotated[str | None, path_option("Views: user_id, item_id, timestamp; optional weight.")]
+Links = Annotated[str | None, path_option("user_id, friend_id: who follows whom; optional weight.")]
 Corpus = Annotated[str | None, path_option("plot: more texts, only for training text models.")]
 Candidates = Annotated[str | None, path_option("item_id: recommend only these.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, in TOML.")]

@@ -54,7 +54,7 @@ def _without_header(label: str, line: str, source: Source, shape: Shape) -> Layo
     delimiter = source.delimiter or _delimiter(line)
     fields, usual = _fields(line, delimiter), shape.required + shape.optional
     names = tuple(f"column {number}" for number in range(1, len(fields) + 1))
-    if not source.columns:
+    if not any(source.columns.values()):  # those that are only left out keep their places
         names = usual[: len(fields)]
         # A time where a rating should be, or the reverse, means that the order is another.
         pairs = [(name, value) for name, value in zip(names, fields, strict=False) if not name.endswith("_id")]
