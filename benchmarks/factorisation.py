@@ -24,6 +24,7 @@ from plotrec.ingest.ratings import pack_ratings
 from plotrec.models.feedback import Profiles, Setting
 from plotrec.models.implicit_als import ImplicitAls
 from plotrec.models.recommend import recommend
+from plotrec.models.rules import Lister
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import Trained, fit, fit_shard
 from plotrec.search.topk import SearchOptions
@@ -123,7 +124,7 @@ def lists(material: Material) -> Iterator[Comparison]:
     def rank() -> DataFrame:
         prepared = prepare(MODEL, trained.shared, {}, catalogue.is_candidate)
         served = Served(MODEL, workspace.ship(prepared | {"ids": catalogue.ids}).load)
-        return workspace.keep(recommend(served, trained.users, K, SearchOptions()))
+        return workspace.keep(recommend(Lister(served), trained.users, K, SearchOptions()))
 
     def frame(side: np.ndarray) -> DataFrame:
         table = pa.table({"id": np.arange(len(side), dtype=np.int32), "features": row_lists(side)})

@@ -16,6 +16,7 @@ from page import Table
 from plotrec.ingest.inputs import read_inputs
 from plotrec.models.predict import predict
 from plotrec.models.recommend import recommend
+from plotrec.models.rules import Lister
 from plotrec.models.serving import Served, prepare
 from plotrec.models.training import fit
 from plotrec.pipeline.job import run_job
@@ -149,7 +150,7 @@ def social(material: Material) -> Iterator[Comparison]:
             )
             quality = no_higher("RMSE", *errors, 0)
         else:
-            lists = recommend(served, ours.value.users, 10, settings.search).where(f"user_id < {_SCORED_USERS}")
+            lists = recommend(Lister(served), ours.value.users, 10, settings.search).where(f"user_id < {_SCORED_USERS}")
             both = lists.selectExpr("user_id", "inline(entries)").toPandas(), peer.lists(model, numbered.user_id)
             quality = no_lower("NDCG@10", *(judge.ndcg(test, test, own) for own in both), 0)
         work = f"`{name}`, {len(train) / 1e6:.1f}M simulated ratings"

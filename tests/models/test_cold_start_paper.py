@@ -10,13 +10,13 @@ import scipy.sparse
 
 from plotrec.errors import InputError
 from plotrec.models.controls import UserMean
-from plotrec.models.serving import SOURCES
 from plotrec.models.space_knn import SpaceKnn
 from plotrec.models.sweep import Side
 from plotrec.models.teccs import Teccs
 from plotrec.models.teics import Teics
 from plotrec.models.text_factors import principal_components
 from plotrec.pipeline.loading import load_settings
+from plotrec.store.tables import SOURCES
 from plotrec.vectors.space import ItemVectors
 from support import predicted, serve
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from plotrec.models.registry import ModelOptions
-from plotrec.models.serving import SOURCES
+from plotrec.store.tables import SOURCES
 from plotrec.vectors.space import ItemVectors
 from support import DEMO, content, evaluate, predicted, publish, serve
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from plotrec.query.lookups import Row, Similar
 
-_MOST_NAMESAKES = 5
+_MOST_NAMESAKES, _LIKED_SHOWN = 5, 2
 
 
 def _printable(text: str) -> str:
@@ -24,18 +24,27 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def _print_list(rows: list[Row]) -> None:
-    width = max(len(_name(row)) for row in rows)
+def names(items: list[Row]) -> str:
+    return "; ".join(map(_name, items))
+
+
+def _reason(row: Row) -> str:
+    liked = f"for {names(row['because'][:_LIKED_SHOWN])}" if row.get("because") else ""
+    return "  ".join(filter(None, [row.get("source"), liked, _printable(row.get("words", ""))]))
+
+
+def print_list(heading: str, rows: list[Row]) -> None:
+    print(_printable(heading))
+    width = max((len(_name(row)) for row in rows), default=0)
     for row in rows:
-        print(f"{row['rank']:>4}  {_name(row):<{width}}  {row['score']:6.3f}  {row.get('source', '')}".rstrip())
+        print(f"{row['rank']:>4}  {_name(row):<{width}}  {row['score']:6.3f}  {_reason(row)}".rstrip())
 
 
 def print_similar(similar: Similar) -> None:
     if not similar.by_space:
         print(f"{_name(similar.item)} has no neighbours: it has neither usable text nor ratings.")
     for space, rows in similar.by_space.items():
-        print(f"Like {_name(similar.item)}, by {space}")
-        _print_list(rows)
+        print_list(f"Like {_name(similar.item)}, by {space}", rows)
     if similar.namesakes:
         others = (f"{_name(item)} is --id {item['item_id']!r}" for item in similar.namesakes[:_MOST_NAMESAKES])
         print(f"Other matches: {'; '.join(others)}")
@@ -46,5 +55,4 @@ def print_recommendations(user_id: str, rows: list[Row]) -> None:
         print("This release has no recommendations: it was built without ratings.")
         return
     is_known = rows[0]["source"] != "popularity"
-    print(f"For user {user_id}" if is_known else f"User {user_id} has no list, so these are the most liked")
-    _print_list(rows)
+    print_list(f"For user {user_id}" if is_known else f"User {user_id} has no list, so these are the most liked", rows)

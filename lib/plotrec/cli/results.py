@@ -14,9 +14,7 @@ def _cell(found: Estimate | None) -> str:
 
 def print_evaluation(evaluation: Evaluation, by_segment: bool) -> None:
     metrics, results = evaluation.metrics, evaluation.results
-    print(f"Held out: {evaluation.split}.")
-    if not all(metric.is_of_ratings for metric in metrics):
-        print(f"Ranked among: {evaluation.among}.")
+    print(evaluation.method)
     print("± is a 95% interval over users; * marks the best, and any that cannot be told from it on the same users.")
     for segment in SEGMENTS if by_segment else SEGMENTS[:1]:
         rows = [[result.label, *(_cell(result.estimates.get((segment, m))) for m in metrics)] for result in results]

@@ -80,3 +80,5 @@ def print_outcome(settings: Settings, summary: Summary) -> None:
         "held": f"Built, but held back as {summary.reason}. See `plotrec diff {summary.run_id}`",
     }
     print(words.get(summary.status, f"In {settings.out}, {summary.reason}"))
+    if summary.report:
+        print(f"Report: {summary.report}")

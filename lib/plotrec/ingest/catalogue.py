@@ -14,8 +14,11 @@ from plotrec.arrays import id_keys, positions
 from plotrec.errors import InputError
 from plotrec.fingerprints import fingerprint
 from plotrec.ingest.checked import Checked
+from plotrec.ingest.choosing import OpenedInputs
+from plotrec.ingest.listings import SIGNS, films_of, signs
 from plotrec.ingest.names import PLOT_LANGUAGE
 from plotrec.ingest.ratings import NO_TIME, Ratings
+from plotrec.ingest.rules import IS_ALLOWED, RuleOptions
 from plotrec.spark.driver import collect_table
 from plotrec.spark.workspace import Workspace
 
@@ -36,7 +39,12 @@ class Catalogue:
     rating_count: int
     pair_count: int
     """Of a user and an item that they rated or viewed."""
+    is_allowed: np.ndarray
+    """By the rules about attributes and the deny list."""
     is_candidate: np.ndarray
+    """Those of them that may be recommended."""
+    films: np.ndarray
+    """A number that listings of one film share."""
     repeated: int
     """Rows of the items input that are copies of another."""
     unlisted: int
@@ -52,6 +60,13 @@ class Catalogue:
     @cached_property
     def id_keys(self) -> np.ndarray:
         return id_keys(self.ids)
+
+    def stand_ins(self, items: np.ndarray) -> np.ndarray:
+        """For each of these ascending items, the first allowed listing of its film among them, or -1."""
+        firsts, allowed = np.full(len(self.ids), -1), items[self.is_allowed[items]]
+        films, places = np.unique(self.films[allowed], return_index=True)
+        firsts[films] = allowed[places]
+        return firsts[self.films[items]]
 
 
 def _ids(table: pa.Table | None) -> pa.Array:
@@ -89,17 +104,36 @@ def _listed(items: DataFrame) -> pa.Table:
         )
 
     keys = key("plot", PLOT_LANGUAGE).alias("plot"), key(*items.columns).alias("details")
-    return collect_table(items.select("item_id", *keys))
+    allowed = F.col(IS_ALLOWED) if IS_ALLOWED in items.columns else F.lit(True).alias(IS_ALLOWED)
+    return collect_table(items.select("item_id", *keys, *signs(), allowed))
+
+
+def _distinct_ids(rows: DataFrame) -> pa.Array:
+    return pc.unique(_ids(collect_table(rows.select("item_id"))))
+
+
+def _allowed(ids: pa.Array, plots: pa.Table | None, deny: DataFrame | None, rules: RuleOptions) -> np.ndarray:
+    is_allowed = np.full(len(ids), not rules.only)  # an item that is only rated meets no condition
+    if plots:
+        is_allowed[positions(_ids(plots), ids)] = plots[IS_ALLOWED].to_numpy()
+    if deny:
+        denied = _distinct_ids(deny)
+        unknown, is_denied = denied.filter(positions(denied, ids) < 0), positions(ids, denied) >= 0
+        twins = positions(*(pc.replace_substring_regex(own, _DRESSING, "") for own in (unknown, ids)))
+        if len(missed := np.flatnonzero((twins >= 0) & ~is_denied[twins])):
+            given, meant = unknown[missed[0]].as_py(), ids[twins[missed[0]]].as_py()
+            raise InputError(f"deny: has {given!r}, which is no item, though {meant!r} is; write it in the same way")
+        is_allowed &= ~is_denied
+    if not is_allowed.any():
+        raise InputError("the rules and the deny list leave no item to list")
+    return is_allowed
 
 
 def build_catalogue(
-    workspace: Workspace,
-    items: DataFrame | None,
-    ratings: Ratings | None,
-    candidates: DataFrame | None,
-    tables: Mapping[str, Checked],
+    workspace: Workspace, frames: Mapping[str, DataFrame], ratings: Ratings | None, opened: OpenedInputs
 ) -> tuple[DataFrame | None, Catalogue]:
     """The items with each on one row, and the catalogue."""
+    items, tables = frames.get("items"), opened.tables
     plots = _listed(items) if items else None
     if (repeated := len(_ids(plots)) - len(pc.unique(_ids(plots)))) and items:
         plots = _listed(items := _without_copies(workspace, items, tables["items"]))
@@ -107,8 +141,8 @@ def build_catalogue(
     listed, rated = _ids(plots), _ids(totals)
     _require_same_ids(listed, rated, tables)
     ids = pc.unique(pa.concat_arrays([listed, rated])).sort()
-    keys = np.zeros((2, len(ids)), np.int64)
-    keys[:, positions(listed, ids)] = [plots[name].to_numpy() for name in ("plot", "details")] if plots else 0
+    keys = np.zeros((2 + len(SIGNS), len(ids)), np.int64)
+    keys[:, positions(listed, ids)] = [plots[name].to_numpy() for name in ("plot", "details", *SIGNS)] if plots else 0
     rating_count, pair_count, users, long_histories = (
         pc.sum(totals[name]).as_py() if totals else 0
         for name in ("rating_count", "user_count", "users", "long_histories")
@@ -117,12 +151,14 @@ def build_catalogue(
 
     if ratings and not pair_count:
         raise InputError("events: no view weighs more than 0 and at least events.min_weight")
-    allowed = pc.unique(_ids(collect_table(candidates.select("item_id")))) if candidates else ids
-    is_candidate = positions(ids, allowed) >= 0
-    if not is_candidate.any():
-        raise InputError("candidates: none of its item_id values is among the items or the ratings")
+    is_allowed = _allowed(ids, plots, frames.get("deny"), opened.rules)
+    candidates = _distinct_ids(frames["candidates"]) if "candidates" in frames else ids
+    is_named = positions(ids, candidates) >= 0
+    if not (is_named & is_allowed).any():
+        raise InputError("candidates: none of its item_id values is among the allowed items or the ratings")
+    films = films_of(keys[2:]) if opened.rules.merge_duplicates else np.arange(len(ids))
     return items, Catalogue(
         ids, keys[0], keys[1], fingerprint(totals["checksum"].to_numpy() if totals else None), rating_count, pair_count,
-        is_candidate, repeated, len(ids) - len(listed) if items else 0, len(allowed) - int(is_candidate.sum()),
-        len(rated), users, long_histories, None if newest == NO_TIME else newest,
+        is_allowed, is_named & is_allowed, films, repeated, len(ids) - len(listed) if items else 0,
+        len(candidates) - int(is_named.sum()), len(rated), users, long_histories, None if newest == NO_TIME else newest,
     )  # fmt: skip

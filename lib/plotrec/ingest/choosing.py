@@ -13,6 +13,7 @@ from plotrec.ingest.events import EventsSource
 from plotrec.ingest.names import AMOUNTS, PLOT_LANGUAGE, bare
 from plotrec.ingest.opening import Opened, blaming, open_source
 from plotrec.ingest.ratings import RatingsSource
+from plotrec.ingest.rules import RuleOptions
 from plotrec.ingest.source import Source
 from plotrec.ingest.users import UsersSource
 from plotrec.options import Options
@@ -32,9 +33,12 @@ class InputOptions(Options):
     corpus: Source = Source()
     pairs: Source = Source()
     candidates: Source = Source()
+    deny: Source = Source()
+    exclusions: Source = Source()
     users: UsersSource = UsersSource()
     test: Source = Source()
     lists: Source = Source()
+    rules: RuleOptions = RuleOptions()
 
     @property
     def sources(self) -> dict[str, Source]:
@@ -56,6 +60,7 @@ class OpenedInputs:
     """Views included."""
     events: EventsSource
     active_within_days: float | None
+    rules: RuleOptions
 
 
 def _ratings(columns: Columns, kind: str | None) -> bool:
@@ -91,6 +96,8 @@ def _choose_others(columns: Columns, opened: Opened, options: InputOptions) -> N
             columns.prose("comments")
         if columns.has(PLOT_LANGUAGE):
             columns.text(PLOT_LANGUAGE)
+        if options.rules.only or options.rules.never:
+            columns.allow_by(options.rules)
     if name == "lists":
         columns.number("rank", may_be_negative=True)
     if "weight" in shape.optional and (columns.has("weight") or (name == "events" and options.events.min_weight)):
@@ -119,4 +126,4 @@ def open_inputs(spark: SparkSession, options: InputOptions, unused: tuple[str, .
     days = None if "users" in unused else options.users.active_within_days
     if days and not any("timestamp" in tables[name].frame.columns for name in FEEDBACK if name in tables):
         raise InputError(NO_TIMES)
-    return OpenedInputs(tables, explicit, estimated_ratings, options.events, days)
+    return OpenedInputs(tables, explicit, estimated_ratings, options.events, days, options.rules)

@@ -9,6 +9,7 @@ from plotrec.ingest import values
 from plotrec.ingest.checked import Checked
 from plotrec.ingest.dates import as_seconds
 from plotrec.ingest.opening import Opened
+from plotrec.ingest.rules import IS_ALLOWED, RuleOptions
 from plotrec.ingest.text_files import FILE, MALFORMED
 
 LONGEST_ID, LONGEST_TEXT = 1000, 1_000_000
@@ -105,6 +106,14 @@ class Columns:
 
     def prose(self, name: str) -> None:
         self._chosen[name] = values.prose(self._text(name, " "))
+
+    def allow_by(self, rules: RuleOptions) -> None:
+        def text_of(name: str) -> Column:
+            if not self.has(name):
+                raise InputError(f"{self._opened.label}: has no column {name!r}, which the rules name")
+            return self._chosen[name].cast("string") if name in self._chosen else self._text(name, "|")
+
+        self._chosen[IS_ALLOWED] = rules.allows(text_of)
 
     def year(self, name: str) -> None:
         digits = F.regexp_extract(self._text(name, " "), r"\d{4}", 0)

@@ -27,6 +27,7 @@ class Inputs:
     pairs: DataFrame | None
     lists: DataFrame | None
     users: DataFrame | None
+    exclusions: DataFrame | None
     active_since: float | None
     ratings: Ratings | None
     follows: Follows | None
@@ -73,17 +74,17 @@ def _read(workspace: Workspace, opened: OpenedInputs) -> Inputs:
                 given, half_life = _feedback(opened, frames.get("test")), opened.events.half_life_days * DAY
                 ratings = pack_ratings(workspace, given, size, opened.explicit, half_life)
         verdicts[name] = table.verify(workspace)
-        if not verdicts[name].rows and name not in ("pairs", "links"):
+        if not verdicts[name].rows and name not in ("pairs", "links", "deny", "exclusions"):
             raise MissingInputError(f"{table.opened.label}: has no rows")
-    items, catalogue = build_catalogue(workspace, frames.get("items"), ratings, frames.get("candidates"), opened.tables)
+    items, catalogue = build_catalogue(workspace, frames, ratings, opened)
     since = None
     if opened.active_within_days:
         if catalogue.newest is None:
             raise InputError(NO_TIMES)
         since = catalogue.newest - opened.active_within_days * DAY
-    corpus, pairs, lists, users = map(frames.get, ("corpus", "pairs", "lists", "users"))
+    corpus, pairs, lists, users, exclusions = map(frames.get, ("corpus", "pairs", "lists", "users", "exclusions"))
     follows = Follows.among(frames["links"]) if "links" in frames else None
-    return Inputs(items, corpus, pairs, lists, users, since, ratings, follows, catalogue, verdicts)
+    return Inputs(items, corpus, pairs, lists, users, exclusions, since, ratings, follows, catalogue, verdicts)
 
 
 def read_inputs(

@@ -69,6 +69,8 @@ SHAPES = {
     "corpus": Shape(("plot",), (), _PLOT, may_lack_header=False),
     "pairs": Shape(("user_id", "item_id"), ("timestamp",), _TIME),
     "candidates": Shape(("item_id",), (), _ITEM_ID),
+    "deny": Shape(("item_id",), (), _ITEM_ID),
+    "exclusions": Shape(("user_id", "item_id")),
     "users": Shape(("user_id",), (), {"user_id": (*_IDS["user_id"], "id")}),
     "test": _RATINGS,
     "lists": Shape(("user_id", "item_id", "rank")),

@@ -15,7 +15,7 @@ from plotrec.ingest.source import Source
 from plotrec.ingest.text_files import read_delimited, read_json_lines, with_file
 from plotrec.spark.files import Entry, Location
 
-_CATALOG_PREFIX = "table:"
+CATALOG_PREFIX = "table:"
 _COMPRESSIONS = ("gz", "bz2", "deflate")
 _FORMATS = {"parquet": "parquet", "pq": "parquet", "json": "json", "jsonl": "json", "ndjson": "json"}
 _FORMATS |= dict.fromkeys(("csv", "tsv", "tab", "txt", "dat", "data", "item", "base", "test"), "csv")
@@ -89,7 +89,7 @@ def _matches(spark: SparkSession, path: str) -> list[Entry]:
 
 def files_of(spark: SparkSession, path: str) -> list[Entry]:
     """With their sizes and times. A table has none, as it brings its own snapshot."""
-    matches = [] if path.startswith(_CATALOG_PREFIX) else _matches(spark, path)
+    matches = [] if path.startswith(CATALOG_PREFIX) else _matches(spark, path)
     return [file for match in matches if not _is_delta(match) for file in _files_in(match)]
 
 
@@ -113,9 +113,9 @@ def open_source(spark: SparkSession, name: str, source: Source) -> Opened:
     if unknown := [column for column in source.columns if column not in shape.required + shape.optional]:
         known = ", ".join(shape.required + shape.optional)
         raise InputError(f"setting {name}.columns: there is no column {unknown[0]!r}; choose from {known}")
-    if source.path.startswith(_CATALOG_PREFIX):
+    if source.path.startswith(CATALOG_PREFIX):
         try:
-            return Opened(name, source, spark.read.table(source.path.removeprefix(_CATALOG_PREFIX)).select("*"))
+            return Opened(name, source, spark.read.table(source.path.removeprefix(CATALOG_PREFIX)).select("*"))
         except PySparkException as error:
             raise MissingInputError(f"{label}: {str(error).splitlines()[0]}") from None
 

@@ -16,7 +16,7 @@ _TRIES, _LOOK_AHEAD = 30, 6
 
 
 @inlined
-def _unmarked(marks: np.ndarray, state: np.uint64) -> tuple[int, np.uint64]:
+def _unmarked(marks: np.ndarray, state: np.uint64) -> tuple[int | np.int64, np.uint64]:
     for _ in range(_TRIES):
         state = advance(state)
         item = below(state, len(marks))

@@ -38,6 +38,8 @@ def best_by_dot(load: Callable[[], Arrays], users: Users, k: int, block_size: in
 class FactorModel(Model, ABC):
     """What `fit` shares is the rated items' `item_vectors`."""
 
+    has_factors = True
+
     from_text: bool = True
     """Give unrated items factors by regression on their text and attributes."""
 

@@ -26,7 +26,7 @@ class Users(NamedTuple):
     profiles: Profiles
     vectors: np.ndarray
     whole: Profiles | None = None
-    """The profiles before `shortened` cut them."""
+    """All that may not be listed, where that is more than the profiles: those before `shortened`, and exclusions."""
 
     @property
     def seen(self) -> Barred:
@@ -64,6 +64,8 @@ class Model(Options, ABC):
     needs_explicit: ClassVar[bool] = True
     """Such a model is given no views either."""
     predicts_ratings: ClassVar[bool] = True
+    has_factors: ClassVar[bool] = False
+    """Reasons, diversity and lists for visitors rest on them."""
     most_ratings: ClassVar[int | None] = None
     carries: ClassVar[tuple[str, ...]] = ()
     """Those of `fit`'s shared arrays from which it can go on the next night."""
@@ -102,6 +104,10 @@ class Model(Options, ABC):
     @abstractmethod
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         """For pairs of a user's row and an item's catalogue position: the higher, the better."""
+
+    def item_factors(self, prepared: Arrays) -> np.ndarray:
+        """For the whole catalogue, from a model that `has_factors`."""
+        return prepared["vectors"]
 
     def as_ratings(self, prepared: Arrays, users: Users, asked: Asked) -> np.ndarray:
         return asked.scores()

@@ -11,9 +11,10 @@ from pyspark.sql import functions as F
 from plotrec.arrays import Arrays, positions
 from plotrec.ingest.ratings import sorted_codes
 from plotrec.models.model import Asked
-from plotrec.models.serving import SOURCES, Served
+from plotrec.models.serving import Served
 from plotrec.models.training import users_of
 from plotrec.spark.blocks import Blocks
+from plotrec.store.tables import SOURCES
 
 _SCHEMA = "user_id string, entries array<struct<item_id: string, prediction: double, source: string>>"
 

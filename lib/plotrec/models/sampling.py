@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -51,5 +52,5 @@ class Sampler:
         return cls(own, graph, theirs, np.full(graph.matrix.nnz, WEAK, np.int32), np.zeros(items, np.int32))
 
     def draw(self, users: np.ndarray, draws: np.ndarray, state: np.uint64) -> np.ndarray:
-        friends = *self._links, self.ties, *self.theirs, self.classes, self.is_chain
-        return draw_pairs(users, draws, self.own.offsets, self.own.items, *friends, self.marks, state)
+        friends: Any = *self._links, self.ties, *self.theirs, self.classes, self.is_chain, self.marks, state
+        return draw_pairs(users, draws, self.own.offsets, self.own.items, *friends)

@@ -9,8 +9,8 @@ from plotrec.arrays import Arrays
 from plotrec.models.feedback import Scale, Spaces
 from plotrec.models.model import NOTHING, Asked, Model, Users, basis_of
 from plotrec.search.topk import Ranking
+from plotrec.store.tables import SOURCES
 
-SOURCES = ("model", "content", "user_mean", "popularity")  # an item's basis, then the source for an unknown user
 _PRIOR_RATINGS = 2
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from pyspark.sql import DataFrame
+
 from plotrec.fingerprints import fingerprint
 from plotrec.pipeline.summary import Summary
 from plotrec.spark.blocks import Blocks
@@ -71,6 +73,15 @@ class Build:
         self.records[name] = stored.record
         self.summary.counts.update(stored.record.facts.get("counts", {}))
         return stored
+
+    def stored(self, stage: str) -> Stored:
+        """Tonight's."""
+        return self.shelf.stored(self.records[stage])
+
+    def table(self, name: str, stages: Sequence[str]) -> DataFrame:
+        return self.workspace.spark.read.parquet(
+            *((self.stored(own).folder / "tables" / name).literal for own in stages)
+        )
 
     def _finished(self, place: Place) -> Stored | None:
         alike = (own for own in reversed(self._places) if own[1:] == place[1:] and self.shelf.is_finished(own.path))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from plotrec.store.manifest import Manifest
 
 _FEWEST_SHARED_LISTS = 30
-_BEARING = ("seed", "top_k", "model", "text", "vectors", "models", "search")
+_BEARING = ("seed", "top_k", "model", "text", "vectors", "models", "search", "rules")
 
 
 def has_same_settings(one: dict[str, object], other: dict[str, object]) -> bool:
@@ -35,7 +35,11 @@ class Lists:
 
 def _question(release: Manifest, stage: str) -> object:
     settings, given = release.settings, release.input_fingerprints
-    kind = settings["ratings"]["kind"], sorted(given.keys() - {"pairs", "links", "users"})
+    kind = (
+        settings["ratings"]["kind"],
+        sorted(given.keys() - {"pairs", "links", "users", "exclusions"}),
+        settings.get("rules"),
+    )
     if stage.startswith("neighbours."):
         return kind, settings["text"], settings["vectors"].get(stage.partition(".")[2])
     return kind, served_model(release), given.get("candidates"), stage == "predict" and given.get("pairs")

@@ -29,6 +29,9 @@ SECONDS = {
     "recommend: row": 4.0e-6,
     "predict: row": 2 * 13.8 / 8e6,
     "items: item": 2 * 3.0 / 500_000,
+    "reasons: neighbour": 2e-6,
+    "reasons: recommendation": 1e-5,
+    "sample: item": 2e-5,
     "gate: sampled rating": 2 * 9.1 / 500_000,
     "publish: row": 2 * 88.3 / 96.0e6,
 }

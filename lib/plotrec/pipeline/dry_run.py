@@ -16,7 +16,6 @@ from plotrec.pipeline.estimate import Estimate, estimate
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.progress import Progress
-from plotrec.spark.files import Location
 from plotrec.spark.workspace import Workspace
 from plotrec.store.output import Output
 
@@ -51,8 +50,7 @@ def _count(workspace: Workspace, inputs: Inputs) -> Counts:
 
 
 def dry_run(spark: SparkSession, settings: Settings, run_id: str, progress: Progress) -> Estimate:
-    summary, output = Summary(run_id), Output(Location.of(spark, settings.out))
-    output.check()
+    summary, output = Summary(run_id), Output.at(spark, settings.out)
     workspace = Workspace(
         spark, output.private, settings.seed, settings.cluster.shards, progress=progress, has_disk=False
     )

@@ -88,6 +88,20 @@ def _model_seconds(
     return seconds
 
 
+def _seconds_for_people(
+    counts: Counts, settings: Settings, spaces: dict[str, tuple[int, int]], models: list[Model]
+) -> dict[str, float]:
+    """Of reasons, and of what the report shows."""
+    seconds, top = {"sample": counts.items * SECONDS["sample: item"]}, min(settings.reasons.top, settings.top_k)
+    if counts.plots:
+        seconds["spellings"] = 0
+    if top and (explained := settings.vectors.evidence(spaces)):
+        seconds["reasons.neighbours"] = len(explained) * counts.plots * top * SECONDS["reasons: neighbour"]
+    if top and models and models[0].has_factors:
+        seconds["reasons.recommendations"] = counts.lists * top * SECONDS["reasons: recommendation"]
+    return seconds
+
+
 def stage_seconds(
     counts: Counts, settings: Settings, spaces: dict[str, tuple[int, int]], models: list[Model], rows: dict[str, int]
 ) -> dict[str, float | None]:
@@ -105,5 +119,6 @@ def stage_seconds(
     seconds["items"] = counts.items * SECONDS["items: item"]
     if settings.gate.enabled and counts.ratings >= trial.FEWEST_RATINGS:
         seconds["gate"] = min(counts.ratings, trial.MOST_RATINGS) * SECONDS["gate: sampled rating"]
+    seconds |= _seconds_for_people(counts, settings, spaces, models)
     seconds["publish"] = sum(rows.values()) * SECONDS["publish: row"]
     return {stage: None if own is None else own + SECONDS["any stage"] for stage, own in seconds.items()}

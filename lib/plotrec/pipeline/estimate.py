@@ -72,7 +72,7 @@ def _core_bytes(counts: Counts, settings: Settings, models: list[Model]) -> floa
 
 def estimate(counts: Counts, settings: Settings) -> Estimate:
     spaces = _spaces(counts, settings)
-    models = [settings.named(name) for name in settings.trained_models(counts.explicit)[0] if counts.ratings]
+    models = [settings.named(name) for name in settings.trained_models(counts.explicit) if counts.ratings]
     rows = _rows(counts, settings, spaces)
     seconds = stage_seconds(counts, settings, spaces, models, rows)
     hours = {stage: None if own is None else own / 3600 for stage, own in seconds.items()}

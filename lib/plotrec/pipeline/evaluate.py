@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from pyspark.sql import SparkSession
@@ -19,13 +19,16 @@ from plotrec.pipeline.answerers import pack_lists
 from plotrec.pipeline.attempt import ingest, work_area
 from plotrec.pipeline.build import Build
 from plotrec.pipeline.contest import Contender
+from plotrec.pipeline.reports import leave_page
 from plotrec.pipeline.results import Result, run_plan
+from plotrec.pipeline.sample import topics_in
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.pipeline.texts import embedded_spaces
 from plotrec.pipeline.trials import Plan
 from plotrec.progress import Progress
-from plotrec.spark.files import Location
+from plotrec.report.evaluation import evaluation_page
+from plotrec.report.topics import Topics
 from plotrec.spark.workspace import Workspace
 from plotrec.store.output import Output
 from plotrec.store.retention import EVALUATION
@@ -39,6 +42,12 @@ class Evaluation:
     among: str
     metrics: list[Metric]
     results: list[Result]
+    topics: list[Topics]
+
+    @property
+    def method(self) -> str:
+        is_ranked = not all(metric.is_of_ratings for metric in self.metrics)
+        return f"Held out: {self.split}." + f"\nRanked among: {self.among}." * is_ranked
 
 
 def _splits(settings: Settings, ratings: Ratings) -> tuple[Split, Split]:
@@ -71,13 +80,15 @@ def _contenders(settings: Settings, inputs: Inputs, ratings: Ratings, metrics: l
     return able
 
 
-def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: Summary) -> Evaluation:
+def compare(workspace: Workspace, settings: Settings, summary: Summary) -> Evaluation:
+    inputs = ingest(workspace, settings, summary, unused=("pairs", "users", "exclusions"))
     ratings, catalogue, options = inputs.ratings, inputs.catalogue, settings.evaluate
     assert ratings
     metrics, (split, validation) = options.chosen_metrics(ratings.explicit), _splits(settings, ratings)
     contenders, usual = _contenders(settings, inputs, ratings, metrics), settings.usual_spaces
     wanted = [name for contender in contenders for model in contender.variants for name in model.text_spaces(usual)]
-    embedded = embedded_spaces(Build.in_work_area(workspace, summary), settings, inputs, list(dict.fromkeys(wanted)))
+    build = Build.in_work_area(workspace, summary)
+    embedded = embedded_spaces(build, settings, inputs, list(dict.fromkeys(wanted)))
     spaces = {name: own.shipped for name, own in embedded}
     with summary.timed("evaluate", workspace.progress) as stage:
         plan = Plan(
@@ -94,10 +105,11 @@ def _compare(workspace: Workspace, settings: Settings, inputs: Inputs, summary: 
 
     among = "held-out items" if split.holds_out_items else "candidates" if settings.candidates.path else "catalogue"
     among = "each user's test items" if plan.among_test_items else among
-    return Evaluation(split, among + ("" if plan.liked is None else f", liked from {plan.liked:g}"), metrics, results)
+    among += "" if plan.liked is None else f", liked from {plan.liked:g}"
+    return Evaluation(split, among, metrics, results, topics_in(build))
 
 
-def _rows(run_id: str, evaluation: Evaluation) -> list[tuple[object, ...]]:
+def evaluation_rows(run_id: str, evaluation: Evaluation) -> list[tuple[object, ...]]:
     now = datetime.now(UTC)
     return [
         (run_id, now, str(evaluation.split), None if metric.is_of_ratings else evaluation.among, result.label,
@@ -109,23 +121,24 @@ def _rows(run_id: str, evaluation: Evaluation) -> list[tuple[object, ...]]:
 
 def run_evaluation(spark: SparkSession, settings: Settings, run_id: str, progress: Progress) -> Evaluation:
     """It takes no lock, as it only adds to a table of its own."""
-    summary, output = Summary(run_id), Output(Location.of(spark, settings.out))
-    output.check()
+    summary, output = Summary(run_id), Output.at(spark, settings.out)
     existed = output.folder.exists()
     try:
         with work_area(output, settings, run_id + EVALUATION, progress) as workspace:
-            inputs = ingest(workspace, settings, summary, unused=("pairs", "users"))
-            evaluation = _compare(workspace, settings, inputs, summary)
-        if not (rows := _rows(run_id, evaluation)):
+            evaluation = compare(workspace, settings, summary)
+        if not (rows := evaluation_rows(run_id, evaluation)):
             raise InputError("nothing could be measured: no user with training ratings has a relevant test rating")
         with summary.timed("publish", progress) as stage:
             output.claim()
             output.log("evaluations", *rows)
+            output.register(settings.out)
             stage.rows = len(rows)
     finally:
         with suppress(Exception):
             if not output.is_claimed():
                 output.remove_traces(with_folder=not existed)
     summary.status = "evaluated"
+    shown = asdict(summary), evaluation.method, evaluation.metrics, evaluation.results, evaluation.topics
+    leave_page(output.private, False, lambda: evaluation_page(*shown), summary, progress)
     summary.save(settings.summary)
     return evaluation

@@ -14,6 +14,7 @@ from plotrec.ingest.inputs import Inputs
 from plotrec.pipeline.attempt import describe, ingest, work_area, work_folder
 from plotrec.pipeline.build import Build
 from plotrec.pipeline.gate import broken_tables
+from plotrec.pipeline.reports import leave_report
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.stages import Stages
 from plotrec.pipeline.summary import Summary
@@ -44,6 +45,8 @@ def _build(workspace: Workspace, publisher: Publisher, settings: Settings, input
     live = None if later else live  # a backfill must not learn from its future, nor be measured against it
     summary.objections = gate.objections(manifest, live, history, now)
     if (is_refused := summary.objections and not gate.accept) and settings.publish:
+        summary.status = "stopped"
+        leave_report(publisher, manifest, summary, workspace.progress)
         raise GateError(f"not published: {'; '.join(summary.objections)}. If that is intended, add --accept")
 
     build = Build(workspace, summary, Shelf(output.private), dict(live.stages) if live else {}, publisher.lock.check)
@@ -63,17 +66,18 @@ def _build(workspace: Workspace, publisher: Publisher, settings: Settings, input
     publisher.lock.check()
     release = output.add_release(replace(manifest, objections=summary.objections))
     if broken or (summary.objections and not gate.accept):
+        summary.status = "stopped"
+    elif later or not settings.publish:
+        summary.status = "held"
+        summary.reason = f"the live release is for {later}" if later else "--no-publish was given"
+    else:
+        with summary.timed("publish", workspace.progress) as stage:
+            stage.rows = publisher.publish(release)
+        summary.status = "published"
+    leave_report(publisher, manifest, summary, workspace.progress)
+    if summary.status == "stopped":
         advice = "" if broken else f". See `plotrec diff {summary.run_id}`; if it is intended, promote it with --accept"
         raise GateError(f"not published: {'; '.join(summary.objections)}{advice}")
-    if later or not settings.publish:
-        summary.status, summary.reason = (
-            "held",
-            f"the live release is for {later}" if later else "--no-publish was given",
-        )
-        return
-    with summary.timed("publish", workspace.progress) as stage:
-        stage.rows = publisher.publish(release)
-    summary.status = "published"
 
 
 def _tidy(publisher: Publisher, settings: Settings, rejected: list[DataFrame], run_id: str, progress: Progress) -> None:

@@ -15,7 +15,8 @@ from plotrec.models.audience import audience
 from plotrec.models.model import CONTENT, NOTHING, spaces_for
 from plotrec.models.predict import predict
 from plotrec.models.recommend import ROWS_A_BLOCK, popular, recommend
-from plotrec.models.serving import Served, prepare
+from plotrec.models.rules import Lister
+from plotrec.models.serving import Served, over_catalogue, prepare
 from plotrec.models.training import fit
 from plotrec.pipeline.build import Build, blocks_of
 from plotrec.pipeline.settings import Settings
@@ -39,8 +40,7 @@ class Learning:
         self, build: Build, settings: Settings, inputs: Inputs, ratings: Ratings, content: Mapping[str, Embedded]
     ) -> None:
         self._build, self._settings, self._inputs, self._ratings = build, settings, inputs, ratings
-        names, self._taste_model = settings.trained_models(ratings.explicit)
-        models = {name: settings.named(name) for name in names}
+        models = {name: settings.named(name) for name in settings.trained_models(ratings.explicit)}
         self._content = {name: spaces_for(model, settings.usual_spaces, content) for name, model in models.items()}
         self._served: dict[str, Served] = {}
         links = (
@@ -82,28 +82,39 @@ class Learning:
     @property
     def taste(self) -> Arrays | None:
         """What the model of tastes learnt, if a chosen space needs it."""
-        return self.trained.model(self._taste_model) if self._taste_model else None
+        return self.trained.model(name) if (name := self._settings.taste_model) else None
 
-    def _serve(self, name: str) -> Served:
+    def _among(self, name: str, is_candidate: np.ndarray) -> Served:
+        spaces, shared = {key: own.space for key, own in self._content[name].items()}, self.trained.model(name)
+        prepared = prepare(model := self._settings.named(name), shared, spaces, is_candidate)
+        return Served(model, self._build.workspace.ship(prepared | {"ids": shared["item_ids"]}).load)
+
+    def served(self, name: str) -> Served:
         if name not in self._served:
-            model, catalogue = self._settings.named(name), self._inputs.catalogue
-            spaces, shared = {key: own.space for key, own in self._content[name].items()}, self.trained.model(name)
-            prepared = prepare(model, shared, spaces, catalogue.is_candidate) | {"ids": shared.pop("item_ids")}
-            self._served[name] = Served(model, self._build.workspace.ship(prepared).load)
+            self._served[name] = self._among(name, self._inputs.catalogue.is_candidate)
         return self._served[name]
+
+    def _lister(self) -> Lister:
+        rules, name = self._settings.rules, self._settings.ranking_model
+        prepared = (served := self.served(name)).load()
+        is_new = over_catalogue(prepared, "item_counts")[:-1] < rules.new_below
+        is_new &= self._inputs.catalogue.is_candidate & (prepared["basis"] != NOTHING)
+        of_new = self._among(name, is_new) if rules.new_share and is_new.any() else None
+        return Lister(served, rules.diversity, rules.new_share, of_new)
 
     def _users(self, name: str, rows: int) -> Blocks:
         return cut_to_fit(self._build.workspace, blocks_of(self.trained, name), rows, ROWS_A_BLOCK)
 
     @cached_property
-    def _audience(self) -> Blocks:
+    def audience(self) -> Blocks:
         inputs, settings = self._inputs, self._settings
         users = self._users(settings.ranking_model, inputs.most_lists * settings.top_k)
         return audience(self._build.workspace, users, inputs.users, inputs.active_since)
 
     def _recommend(self, draft: Draft) -> int:
-        settings, served = self._settings, self._serve(self._settings.ranking_model)
-        lists, basis = recommend(served, self._audience, settings.top_k, settings.search), served.load()["basis"]
+        settings, served = self._settings, self.served(self._settings.ranking_model)
+        lists = recommend(self._lister(), self.audience, settings.top_k, settings.search, self._inputs.exclusions)
+        basis = served.load()["basis"]
         draft.add_rows("popular", popular(self._build.workspace, served, settings.top_k))
         counts = {"items_scored_from_text": np.sum(basis == CONTENT), "items_not_scored": np.sum(basis == NOTHING)}
         draft.facts["counts"] = {name: int(count) for name, count in counts.items()}
@@ -115,13 +126,16 @@ class Learning:
             "user_id", F.col(f"{LISTS}.item_id").alias("item_id")
         )
         is_audience = not inputs.pairs and name == self._settings.ranking_model
-        users = self._audience if is_audience else self._users(name, inputs.rows.get("pairs", lists.record.rows))
-        return draft.add_rows("predictions", predict(self._serve(name), users, pairs), inputs.most_lists)
+        users = self.audience if is_audience else self._users(name, inputs.rows.get("pairs", lists.record.rows))
+        return draft.add_rows("predictions", predict(self.served(name), users, pairs), inputs.most_lists)
 
     def serve(self) -> None:
         build, settings, given, trained = self._build, self._settings, self._inputs.fingerprints, self.trained.record
-        recipe = build.recipe(logic(Learning), settings.ranking_model, settings.top_k)
-        sources = trained.identity, given.get("candidates"), given.get("users"), self._inputs.active_since
+        recipe = build.recipe(
+            logic(Learning), settings.ranking_model, settings.top_k, settings.rules, settings.user_lists
+        )
+        limits = self._inputs.catalogue.is_candidate, given.get("users"), given.get("exclusions")
+        sources = trained.identity, *limits, self._inputs.active_since
         lists = build.stage("recommend", recipe, sources, self._recommend)
         if self._ratings.explicit:
             recipe, asked = (

@@ -51,11 +51,15 @@ def _check_together(settings: Settings) -> None:
     if not settings.items.path and not settings.has_feedback:
         raise InputError("nothing to learn from: give --items, --ratings or --events")
     needs = {"pairs": ["ratings"], "candidates": _FEEDBACK, "corpus": ["items"], "test": _FEEDBACK, "lists": ["test"]}
-    for name, needed in (needs | {"users": _FEEDBACK}).items():
+    for name, needed in (needs | {"users": _FEEDBACK, "exclusions": _FEEDBACK}).items():
         if getattr(settings, name).path:
             _require(settings, f"{name}:", needed)
     if settings.model:
         _require(settings, "setting model:", _FEEDBACK)
+    if settings.rules.only or settings.rules.never:
+        _require(settings, "setting rules:", ["items"])
+    if settings.rules.diversity and not settings.named(settings.ranking_model).has_factors:
+        raise InputError(f"setting rules.diversity: needs a model with factors, which {settings.ranking_model} is not")
     if settings.lists.path and settings.evaluate.among == "test_items":
         raise InputError("lists: they can only be judged with evaluate.among = catalogue")
     _require_extra("text.engine", settings.text.engine, "nlp" if settings.text.uses_nlp else None)

@@ -37,9 +37,17 @@ class ClusterOptions(Options):
     """The file for Spark's own output. Unset: one for each run, in the cache folder."""
 
 
+class ReasonOptions(Options):
+    top: int = Field(10, ge=0)
+    """This many first entries of each list get [reasons](tables.md#reasons); 0 turns them off."""
+    each: int = Field(3, ge=1, le=10)
+    """The most liked films, or shared words, in one."""
+
+
 class Settings(InputOptions):
     out: str = Field(min_length=1)
-    """The folder of the published tables, on any Hadoop file system."""
+    """The folder of the published tables, on any Hadoop file system; or `schema:NAME` for a
+    [catalog's](tables.md#in-a-catalog)."""
     summary: Path | None = None
     """A file on the driver's disk for the run summary, as JSON."""
     dry_run: bool = False
@@ -50,6 +58,8 @@ class Settings(InputOptions):
     """The same seed, input and shard count give the same tables from a full rebuild."""
     top_k: int = Field(50, ge=1, le=10_000)
     """The length of each list of neighbours or recommendations."""
+    user_lists: bool = False
+    """Also publish the recommendations as one row for each user, to load into a key-value store."""
     model: ModelName | None = None
     """The [model](methods.md#models) to serve. Unset: `blend`."""
     text: TextOptions = TextOptions()
@@ -57,6 +67,7 @@ class Settings(InputOptions):
     models: ModelOptions = ModelOptions()
     evaluate: EvaluateOptions = EvaluateOptions()
     search: SearchOptions = SearchOptions()
+    reasons: ReasonOptions = ReasonOptions()
     rebuild: RebuildOptions = RebuildOptions()
     gate: GateOptions = GateOptions()
     keep: KeepOptions = KeepOptions()
@@ -90,13 +101,16 @@ class Settings(InputOptions):
             return self.ranking_model
         return "blend" if self.events.path else "explicit_als"
 
-    def trained_models(self, explicit: bool) -> tuple[list[str], str | None]:
-        """Those that the nightly job trains, and the one among them whose item factors a chosen space needs."""
-        names, taste_model = [self.ranking_model, *[self.rating_model] * explicit], None
-        if {TASTE_SPACE, HYBRID_SPACE} & {*self.vectors.chosen}:
-            is_shared = "blend" in names and self.models.blend.taste == self.models.implicit_als
-            names.append(taste_model := "blend" if is_shared else "implicit_als")
-        return list(dict.fromkeys(names)), taste_model
+    @property
+    def taste_model(self) -> str | None:
+        """The one whose item factors a chosen space needs."""
+        return "implicit_als" if {TASTE_SPACE, HYBRID_SPACE} & {*self.vectors.chosen} else None
+
+    def trained_models(self, explicit: bool) -> list[str]:
+        """Those that the nightly job trains."""
+        return list(
+            dict.fromkeys(filter(None, [self.ranking_model, *[self.rating_model] * explicit, self.taste_model]))
+        )
 
     @property
     def has_feedback(self) -> bool:
@@ -112,7 +126,7 @@ class Settings(InputOptions):
     def text_spaces(self) -> list[str]:
         """Those that the nightly job computes: what the chosen spaces and its models need."""
         may_be_explicit = bool(self.ratings.path) and self.ratings.kind != "implicit"
-        usual, models = self.usual_spaces, self.trained_models(may_be_explicit)[0] * self.has_feedback
+        usual, models = self.usual_spaces, self.trained_models(may_be_explicit) * self.has_feedback
         names = [name for name in usual if name != ATTRIBUTES or HYBRID_SPACE in self.vectors.chosen]
         return list(dict.fromkeys(names + [name for model in models for name in self.named(model).text_spaces(usual)]))
 

@@ -1,8 +1,8 @@
 """The stages from checked input to a complete release, in order."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from plotrec.models.training import require_suitable
 from plotrec.pipeline.build import Build
 from plotrec.pipeline.learning import Learning
 from plotrec.pipeline.neighbours import neighbours_stage
+from plotrec.pipeline.reasons import explain_neighbours, explain_recommendations
+from plotrec.pipeline.sample import sample_stage
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.texts import Embedded, embedded_spaces, store_vectors
 from plotrec.pipeline.trial import trial_stage
@@ -31,6 +33,7 @@ class Stages:
     build: Build
     settings: Settings
     inputs: Inputs
+    _searched: dict[str, Callable[[], ItemVectors]] = field(default_factory=dict)
 
     def run(self) -> None:
         build, settings, inputs, chosen = self.build, self.settings, self.inputs, self.settings.vectors.chosen
@@ -42,7 +45,8 @@ class Stages:
         for name, own in embedded_spaces(build, settings, inputs, settings.text_spaces, chosen):
             content[name] = own
             if name in chosen:
-                self._search(name, own)
+                anchor = "" if getattr(settings.vectors, name).is_steady else own.origin
+                self._search(name, own.identity, partial(getattr, own, "space"), anchor)
         if not inputs.ratings and content.keys() <= {PROMINENCE}:
             raise InputError("items: no plot shares a word with another, and there are no ratings to learn from")
 
@@ -50,19 +54,24 @@ class Stages:
         if inputs.ratings:
             learning = Learning(build, settings, inputs, inputs.ratings, content)
             learning.serve()
+            explain_recommendations(build, settings, inputs, learning)
             taste, identity = learning.taste, learning.trained.record.identity
         if taste and TASTE_SPACE in chosen:
             self._derive(TASTE_SPACE, build.recipe(logic(Stages)), [identity], lambda _: _taste_space(taste))
         if HYBRID_SPACE in chosen:
             self._hybrid(content, taste, identity)
-        sources = [inputs.fingerprints.get(name) for name in ("items", "ratings", "events")], settings.events.min_weight
-        build.stage("items", build.recipe(logic(Stages)), sources, self._items)
+        explain_neighbours(build, settings, inputs, content)
+        sources = [inputs.fingerprints.get(name) for name in ("items", "ratings", "events", "deny")]
+        build.stage(
+            "items", build.recipe(logic(Stages), settings.events.min_weight, settings.rules), sources, self._items
+        )
+        sample_stage(build, inputs.catalogue.ids, self._searched)
         if inputs.ratings and settings.gate.enabled:
             trial_stage(build, settings, inputs, inputs.ratings, content)
 
-    def _search(self, name: str, own: Embedded) -> None:
-        anchor, ids = "" if getattr(self.settings.vectors, name).is_steady else own.origin, self.inputs.catalogue.ids
-        neighbours_stage(self.build, self.settings, ids, name, own.identity, lambda: own.space, anchor)
+    def _search(self, name: str, identity: str, load: Callable[[], ItemVectors], anchor: str = "") -> None:
+        self._searched[name] = load
+        neighbours_stage(self.build, self.settings, self.inputs.catalogue, name, identity, load, anchor)
 
     def _hybrid(self, content: Mapping[str, Embedded], taste: Arrays | None, identity: str | None) -> None:
         options, counts = self.settings.vectors.hybrid, np.zeros(len(self.inputs.catalogue.ids))
@@ -94,9 +103,12 @@ class Stages:
             return len(space().items)
 
         stored = build.stage(f"vectors.{name}", recipe, [*sources, self.inputs.catalogue.id_keys], store, earlier)
-        neighbours_stage(build, self.settings, ids, name, stored.record.identity, space)
+        self._search(name, stored.record.identity, space)
 
     def _items(self, draft: Draft) -> int:
+        catalogue, everything = self.inputs.catalogue, np.arange(len(self.inputs.catalogue.ids))
+        if (is_hidden := catalogue.stand_ins(everything) != everything).any():  # for look-ups that search by themselves
+            draft.add_model("hidden", {"item_ids": catalogue.ids.filter(is_hidden)})
         blank = driver_frame(self.build.workspace.spark, [], RESULT_TABLES["items"])
         items = (self.inputs.items or blank).select(*blank.drop("rating_count").columns)
         counts = (self.inputs.ratings.by_item if self.inputs.ratings else blank).select("item_id", "rating_count")

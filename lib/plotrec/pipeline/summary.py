@@ -37,6 +37,8 @@ class Summary:
     counts: dict[str, int] = field(default_factory=dict)
     recall: dict[str, float] = field(default_factory=dict)
     """For each space that was searched approximately, the share of true neighbours found in a sample."""
+    report: str | None = None
+    """The path of the run's HTML page."""
     estimate: dict[str, object] | None = None
     """Only a dry run has one."""
 

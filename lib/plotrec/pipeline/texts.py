@@ -122,6 +122,7 @@ def embedded_spaces(
             )
             space = method.place_items(workspace, corpus(), model, ids)
         draft.add_model(name, model)
+        draft.facts["has_topics"] = "top_words" in model
         draft.save("space", space.as_arrays() | {"item_ids": ids.take(space.items)})
         if name in published:
             store_vectors(workspace, draft, name, space, ids)
@@ -130,6 +131,8 @@ def embedded_spaces(
     if not tokens.record.facts["counts"]["tokens"]:
         _count_textless(build, listed)
         names = [name for name in names if name == "encoder"]  # it has a vocabulary of its own
+    else:
+        maker.spell(tokens)
     for name in names:
         earlier = build.earlier(stage := f"vectors.{name}", recipes[name])
         done[name] = build.stage(stage, recipes[name], [tokens.record.identity], partial(embed, name, earlier), earlier)

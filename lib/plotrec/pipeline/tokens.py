@@ -14,14 +14,17 @@ from plotrec.fingerprints import logic
 from plotrec.ingest.inputs import Inputs
 from plotrec.ingest.opening import files_of
 from plotrec.pipeline.build import Build, blocks_of
+from plotrec.spark.driver import collect_table
 from plotrec.spark.tasks import run_numbered
 from plotrec.store.shelf import Draft, Stored
 from plotrec.text.corpus import Corpus, plain_texts, token_blocks, tokenise
 from plotrec.text.options import TextOptions
 from plotrec.text.reader import Reader
+from plotrec.text.spellings import SPELLINGS
 
 TOKENS = "tokens"
 _LIBRARIES = ["PyStemmer", "rjieba", "py3langid"]
+_SPELT_FROM, _SPELT_LENGTH = 20_000, 2000
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,20 @@ class Tokens:
         for name in earlier.record.models:
             draft.add_model(name, earlier.model(name))
         return count
+
+    def spell(self, tokens: Stored) -> None:
+        """The `spellings` stage, from a sample of the plots. Like the vocabulary, it lasts until a full rebuild."""
+
+        def find(draft: Draft) -> int:
+            assert self.inputs.items
+            vocabulary, every = tokens.load("vocabulary"), 1 + len(self._plots[0]) // _SPELT_FROM
+            sample = self.inputs.items.where(F.pmod(F.xxhash64("item_id"), F.lit(every)) == 0)
+            texts = collect_table(sample.select(F.substring("plot", 1, _SPELT_LENGTH).alias("plot")))["plot"]
+            words = Reader.from_arrays(vocabulary).spellings(vocabulary["terms"], texts.combine_chunks())
+            draft.add_model(SPELLINGS, {"terms": vocabulary["terms"], SPELLINGS: words})
+            return len(words)
+
+        self.build.stage(SPELLINGS, self.recipe, [tokens.record.facts["origin"]], find)
 
     def _only(self, ids: pa.Array) -> DataFrame:
         assert self.inputs.items

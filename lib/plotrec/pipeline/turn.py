@@ -11,7 +11,6 @@ from plotrec.pipeline.attempt import describe
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import Summary
 from plotrec.progress import Progress
-from plotrec.spark.files import Location
 from plotrec.store.journal import Row, leave_note, log_attempt
 from plotrec.store.lock import Lock
 from plotrec.store.output import Output
@@ -52,8 +51,7 @@ def _holding(output: Output, settings: Settings, summary: Summary, started: date
 @contextmanager
 def turn(spark: SparkSession, settings: Settings, summary: Summary, progress: Progress) -> Iterator[Publisher]:
     """Bad input to a first run leaves nothing in the output folder."""
-    output, started = Output(Location.of(spark, settings.out)), datetime.now(UTC)
-    output.check()
+    output, started = Output.at(spark, settings.out), datetime.now(UTC)
     existed, is_refused = output.folder.exists(), False
     try:
         with _holding(output, settings, summary, started) as lock:
@@ -78,6 +76,7 @@ def turn(spark: SparkSession, settings: Settings, summary: Summary, progress: Pr
             summary.save(settings.summary)
             if lock.is_held():
                 log_attempt(output, _row(summary, started, retry_may_help=False))
+                output.register(settings.out)
     finally:
         if is_refused:
             with suppress(Exception):

@@ -10,6 +10,7 @@ import pyarrow.fs
 from plotrec.errors import InputError
 from plotrec.pipeline.comparison import compare_lists
 from plotrec.query.release import LiveRelease, files_in, publications
+from plotrec.report.pages import figure
 from plotrec.store.history import History, Publication
 from plotrec.store.manifest import MANIFEST, RUN_ID, Manifest
 from plotrec.store.tables import PRIVATE_FOLDER
@@ -25,10 +26,6 @@ def _manifests(out: str) -> dict[str, Manifest]:
     paths = [f"{own.path}/{MANIFEST}" for own in found if RUN_ID.fullmatch(own.base_name)]
     texts = (files.open_input_file(own.path).read() for own in files.get_file_info(paths) if own.is_file)
     return {own.run_id: own for own in map(Manifest.parse, texts)}
-
-
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if value == round(value) else f"{value:.4f}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ def list_releases(out: str) -> list[Listed]:
         state = "live" if run_id == history.live else "earlier" if run_id in standing else "rolled back"
         state = state if row else "stopped by the gate" if own and own.objections else "held"
         metrics = own.metrics if own else dict(last[run_id]["metrics"])
-        figures = [_figure(metrics.get(name)) for name in ("items", "ratings", "model.ndcg@10", "model.rmse")]
+        figures = [figure(metrics.get(name)) for name in ("items", "ratings", "model.ndcg@10", "model.rmse")]
         listed.append(Listed(run_id, state, own.day if own else "", row["published_at"] if row else None, figures))
     return listed
 
@@ -102,7 +99,7 @@ def difference(out: str, run_id: str) -> Difference:
     lists: list[Sequence[str]] = [
         (
             own.stage,
-            *map(_figure, (*own.counts, *(own.titles or (None, None)))),
+            *map(figure, (*own.counts, *(own.titles or (None, None)))),
             "" if own.change is None else f"{own.change:.0%}",
         )
         for own in compare_lists(live, other)
@@ -111,7 +108,7 @@ def difference(out: str, run_id: str) -> Difference:
         (["setting", "live", run_id], [(name, str(before[name]), str(after[name])) for name in changed]),
         (
             ["figure", "live", run_id],
-            [(name, *(_figure(own.metrics.get(name)) for own in (live, other))) for name in names],
+            [(name, *(figure(own.metrics.get(name)) for own in (live, other))) for name in names],
         ),
         (["lists", "live", "this run", "titles, live", "titles, this run", "top ten changed"], lists),
         (["most changed", "of", "live", "this run"], _examples(release, live, other) if release else []),

@@ -1,7 +1,5 @@
 """Looking inside a release's text models: near words, word vectors for other tools, and topics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +8,9 @@ import pyarrow as pa
 from plotrec.arrays import Arrays
 from plotrec.errors import InputError
 from plotrec.query.release import LiveRelease
+from plotrec.report.topics import Topics
 from plotrec.text.reader import Reader
+from plotrec.text.spellings import SPELLINGS
 from plotrec.text.tokens import Tokeniser
 
 _WORD_SPACES, _TOPIC_SPACES = ("word2vec", "pretrained"), ("lda", "film_lda", "btm")
@@ -30,16 +30,21 @@ def _word_vectors(release: LiveRelease, space: str | None) -> tuple[list[str], n
     return release.model("vocabulary")["terms"].filter(known).to_pylist(), vectors[known]
 
 
-def _tokenisers(release: LiveRelease) -> Sequence[Tokeniser]:
+def vocabulary_of(release: LiveRelease) -> Arrays:
+    return release.model(SPELLINGS if SPELLINGS in release.models else "vocabulary")
+
+
+def reader_of(release: LiveRelease) -> Reader:
+    """A release that stores none has one language."""
     if "reader" in (vocabulary := release.model("vocabulary")):
-        return Reader.from_arrays(vocabulary).tokenisers
-    return [Tokeniser(release.settings["text"]["language"], (), release.settings["text"]["stem"])]  # format 1
+        return Reader.from_arrays(vocabulary)
+    return Reader([Tokeniser(release.settings["text"]["language"], (), release.settings["text"]["stem"])])
 
 
 def near_words(release: LiveRelease, word: str, count: int, space: str | None) -> tuple[str, list[tuple[str, float]]]:
     """The word's stem, and the stems with the highest cosine to it."""
     terms, vectors = _word_vectors(release, space)
-    blocks = [tokeniser(pa.array([word])) for tokeniser in _tokenisers(release)]
+    blocks = [tokeniser(pa.array([word])) for tokeniser in reader_of(release).tokenisers]
     stems = [block["terms"][block["codes"][0]].as_py() for block in blocks if len(block["codes"]) == 1]
     # Stemming a stem can shorten it again, and people paste in the stems that they were shown.
     if (stem := next((own for own in stems if own in terms), word.lower())) not in terms:
@@ -64,21 +69,5 @@ def export_words(release: LiveRelease, file: Path, space: str | None) -> int:
     return len(terms)
 
 
-@dataclass(frozen=True)
-class Topics:
-    space: str
-    topics: list[tuple[int, float, float, list[str]]]
-    """Each one's place in a vector, share of the corpus, coherence and top words; largest first."""
-    trials: list[tuple[int, float, float]]
-    """Each number of topics that was tried, with its mean coherence and held-out perplexity."""
-
-
 def topics(release: LiveRelease, space: str | None) -> Topics:
-    name, model = _model(release, space, _TOPIC_SPACES, "topics")
-    terms = (model if "terms" in model else release.model("vocabulary"))["terms"]
-    rows = [
-        (topic, model["shares"][topic], model["coherence"][topic], terms.take(model["top_words"][topic]).to_pylist())
-        for topic in np.argsort(-model["shares"], kind="stable").tolist()
-    ]
-    trials = (model.get(column, []) for column in ("tried", "tried_coherence", "tried_perplexity"))
-    return Topics(name, rows, [(int(count), c, p) for count, c, p in zip(*trials, strict=True)])
+    return Topics.of(*_model(release, space, _TOPIC_SPACES, "topics"), vocabulary_of(release))

@@ -14,6 +14,7 @@ from plotrec.kernels.postings import scan_short_postings, sparse_pair_dots
 from plotrec.kernels.topk import CLUSTER, GROUP
 from plotrec.search.dot import Barred, Dot
 from plotrec.search.metrics import Metric, MixedCosine, SparseCosine
+from plotrec.search.stand_ins import STAND_INS, barred_for
 from plotrec.search.topk import Ranking, Selector, top_k
 
 _CANDIDATES_A_POSTING = 64
@@ -30,7 +31,10 @@ def _centres(rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def _dense_part(items: Arrays) -> Arrays:
-    return {"rows": items["dense"], "labels": items["numbers"], "centres": items["centres"]}
+    """Labelled by their places."""
+    numbers, hidden = np.arange(len(items["dense"])), len(items["dense"])
+    labels = np.where(items["labels"] == items["items"], numbers, hidden)
+    return {"rows": items["dense"], "labels": labels, STAND_INS: numbers, "hidden": hidden, "centres": items["centres"]}
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class NearClusters(Approximate):
         return {"centres": self.metric.typical(_centres(rows, CLUSTER))}
 
     def search(self, own: np.ndarray, load: Callable[[], Arrays]) -> Ranking:
-        rows, barred = load()["rows"][own], load()["labels"][own]
+        rows, barred = load()["rows"][own], barred_for(load(), own)
         groups, centres, count = _centres(rows, GROUP), load()["centres"], len(load()["labels"])
         clusters = {"rows": centres, "labels": np.arange(len(centres))}
         nothing, probes = Barred(np.zeros(len(groups) + 1), np.zeros(0)), self.candidates // CLUSTER + 2
@@ -69,7 +73,7 @@ class NearClusters(Approximate):
             (np.ones(near.size, bool), near.ravel(), np.arange(len(near) + 1) * near.shape[1])
         ).tocsc()
         visited, at_once = np.flatnonzero(np.diff(visitors.indptr)), 1 + self.block_size // CLUSTER
-        best, queries = Selector(Barred(np.arange(len(rows) + 1), barred), self.k, count), self.metric.queries(rows)
+        best, queries = Selector(barred, self.k, count), self.metric.queries(rows)
         for start in range(0, len(visited), at_once):
             block, part = load(), visited[start : start + at_once]
             members = (part[:, None] * CLUSTER + np.arange(CLUSTER)).ravel()
@@ -98,7 +102,7 @@ class HeaviestPostings(Approximate):
         if not self.dense_width:
             return {"postings": postings}
         dense = rows[:, : self.dense_width].toarray()
-        return {"postings": postings, "dense": dense, "numbers": np.arange(len(dense))} | self._clusters.index(dense)
+        return {"postings": postings, "dense": dense} | self._clusters.index(dense)
 
     def search(self, own: np.ndarray, load: Callable[[], Arrays]) -> Ranking:
         items, itself = load(), np.arange(len(own) + 1)
@@ -108,11 +112,12 @@ class HeaviestPostings(Approximate):
         scan_short_postings(*terms, *postings, len(labels), *by_terms.barred, by_terms.heaps)
         shortlists = by_terms.ranking().labels
         if self.dense_width:
-            by_traits = self._clusters.search(own, lambda: _dense_part(load()))
+            dense = _dense_part(items)
+            by_traits = self._clusters.search(own, lambda: dense | {"rows": load()["dense"]})
             shortlists = np.hstack([shortlists, by_traits.labels])
         shortlists.sort(axis=1)
         queries, places = np.nonzero(np.diff(shortlists, axis=1, prepend=-1))  # each candidate once
-        found, best = shortlists[queries, places], Selector(Barred(itself, labels[own]), self.k, len(labels))
+        found, best = shortlists[queries, places], Selector(barred_for(items, own), self.k, len(labels))
         scores = sparse_pair_dots(*_parts(rows), rows.shape[1], own[queries], found)
         best.offer_pairs(queries[scores > 0], labels[found[scores > 0]], np.minimum(scores[scores > 0], 1))
         return best.ranking()

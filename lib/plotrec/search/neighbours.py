@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame
 from plotrec.arrays import Arrays
 from plotrec.kernels.topk import GROUP
 from plotrec.search.approximate import approximation_of
-from plotrec.search.dot import Barred
 from plotrec.search.metrics import Metric, metric_of
+from plotrec.search.stand_ins import barred_for, labelled
 from plotrec.search.topk import Ranking, SearchOptions, Selector, offer_all, whole_groups
 from plotrec.spark.tasks import run_numbered
 from plotrec.spark.workspace import Shipped, Workspace
@@ -35,8 +35,8 @@ class Search:
     block_size: int
 
     def selector(self, own: np.ndarray) -> Selector:
-        labels = self.shipped.load()["labels"]
-        return Selector(Barred(np.arange(len(own) + 1), labels[own]), self.k + SPARE, len(labels))
+        items = self.shipped.load()
+        return Selector(barred_for(items, own), self.k + SPARE, len(items["labels"]))
 
     def exhaustive(self, own: np.ndarray, home: int = -1) -> Selector:
         best = self.selector(own)
@@ -52,7 +52,7 @@ class Search:
         if heaps is not None:
             offsets = np.arange(len(heaps) + 1, dtype=np.int32) * np.int32(heaps.shape[1] * heaps.itemsize)
             kept = pa.Array.from_buffers(pa.binary(), len(own), [None, pa.py_buffer(offsets), pa.py_buffer(heaps)])
-        columns = [items["ids"].take(items["labels"][own]), ranking.as_lists(neighbour_id=items["ids"]), kept]
+        columns = [items["ids"].take(items["items"][own]), ranking.as_lists(neighbour_id=items["ids"]), kept]
         return pa.record_batch(columns, ["item_id", "entries", "heap"])
 
     def exact_batch(self, own: np.ndarray, home: int = -1) -> pa.RecordBatch:
@@ -64,7 +64,7 @@ def arranged(space: ItemVectors, ids: pa.Array, axes: np.ndarray | None) -> tupl
     """What `Search` needs shipped, and which of the space's items is at each place."""
     metric = metric_of(space)
     rows, order = metric.arrange(space.vectors, metric.axes(space.vectors) if axes is None else axes)
-    return {"rows": rows[order], "labels": space.items[order], "ids": ids}, order
+    return {"rows": rows[order], "ids": ids} | labelled(space, order, len(ids)), order
 
 
 def queries_a_task(count: int, cores: int, block_size: int) -> int:

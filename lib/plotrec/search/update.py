@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from plotrec.arrays import Arrays, positions, slices
+from plotrec.arrays import Arrays, id_keys, positions, slices
 from plotrec.kernels.selector import EMPTY
 from plotrec.search.metrics import metric_of
 from plotrec.search.neighbours import SCHEMA, SPARE, Search, arranged, queries_a_task
+from plotrec.search.stand_ins import stand_ins_of
 from plotrec.search.topk import SearchOptions, offer_all, whole_groups
 from plotrec.spark.tasks import Batches, run_numbered, run_tasks
 from plotrec.spark.workspace import Shipped, Workspace
@@ -27,7 +28,9 @@ _MOST_CHANGED = 0.25  # beyond that, searching everything is as quick
 
 def memory_of(space: ItemVectors, ids: pa.Array) -> Arrays:
     """What a later update needs, besides the heaps and the axes."""
-    return {"ids": ids, "items": space.items, "digests": space.digests(), "is_settled": space.is_settled()}
+    digests, others = space.digests().copy(), np.flatnonzero((stand_ins := stand_ins_of(space)) != space.items)
+    digests[others] += np.where(stand_ins[others] < 0, np.uint64(1), id_keys(ids.take(stand_ins[others].clip(0))))
+    return {"ids": ids, "items": space.items, "digests": digests, "is_settled": space.is_settled()}
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def update_neighbours(
     search = Search(metric_of(space), workspace.ship(items), k, whole_groups(options.block_size))
     is_changed, needs_search = changes.is_changed[order], changes.needs_search[order]
     places = np.full(len(ids) + 1, -1)  # the last is for an id that has gone
-    places[items["labels"][~needs_search]] = np.flatnonzero(~needs_search)
+    places[items["items"][~needs_search]] = np.flatnonzero(~needs_search)
     rows = {name: items[name][np.flatnonzero(is_changed)] for name in ("rows", "labels")}
     fresh = np.flatnonzero(needs_search)
     changed = workspace.ship(rows | {"places": places, "new_labels": changes.labels, "fresh": fresh})

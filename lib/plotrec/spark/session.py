@@ -22,11 +22,11 @@ _OPTIMISE_LATER = (
     "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
     "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=400000"
 )
+_OF_READING = {"spark.sql.session.timeZone": "UTC", "spark.sql.legacy.javaCharsets": "true"}
 _DEFAULTS = {
     "spark.app.name": "plotrec",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.legacy.javaCharsets": "true",
+    **_OF_READING,
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # several calls to the JVM for each column expression
     "spark.ui.showConsoleProgress": "false",
     # Delta's default of 50 tasks costs seconds a commit, and these tables have few files.
@@ -86,6 +86,23 @@ def require_class(spark: SparkSession, name: str, whose: str, fix: str) -> None:
         raise InputError(f"{whose} jars are not on Spark's class path: use {fix}")
 
 
+def require_delta(spark: SparkSession) -> None:
+    require_class(spark, _DELTA_EXTENSION, "Delta's", "scripts/submit.sh, or --jars $(plotrec jars)")
+
+
+@contextmanager
+def borrowed(spark: SparkSession) -> Iterator[None]:
+    """For a while, give someone else's session the settings that decide how input is read."""
+    before = {key: spark.conf.get(key, None) for key in _OF_READING}
+    for key, value in _OF_READING.items():
+        spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        for key, earlier in before.items():
+            spark.conf.unset(key) if earlier is None else spark.conf.set(key, earlier)
+
+
 def start_session(
     given: Mapping[str, str], jars_folder: str | None, log: Path, s3: bool = False, nlp: bool = False
 ) -> SparkSession:
@@ -105,5 +122,5 @@ def start_session(
     if jars and not is_local:
         _append(conf, "spark.jars", [jar.as_uri() for jar in jars])
     session = SparkSession.builder.config(conf=conf).getOrCreate()
-    require_class(session, _DELTA_EXTENSION, "Delta's", "scripts/submit.sh, or --jars $(plotrec jars)")
+    require_delta(session)
     return session

@@ -9,7 +9,7 @@ from plotrec.spark.files import Location
 from plotrec.store.release import Release
 from plotrec.store.removed import Removed
 from plotrec.store.samples import LISTS
-from plotrec.store.tables import RESULT_TABLES
+from plotrec.store.tables import RELEASE_TABLES
 
 _BYTES_A_FILE = 48_000_000
 _LAST_VERSION = "spark.databricks.delta.lastCommitVersionInSession"
@@ -42,13 +42,26 @@ def commit(rows: DataFrame, table: Location, mode: str, run_id: str, fence: int 
     return int(version)
 
 
+def _a_row_a_user(recommendations: DataFrame, files: int) -> DataFrame:
+    entries = F.array_sort(F.collect_list(F.struct("rank", "item_id", "score"))).alias(LISTS)
+    lists = recommendations.repartitionByRange(files, "user_id").groupBy("user_id", "run_id").agg(entries)
+    columns = (F.col(f"{LISTS}.{name}").alias(f"{name}s") for name in ("item_id", "score"))
+    return lists.select("user_id", *columns, "run_id").sortWithinPartitions("user_id")
+
+
+def _file_count(release: Release, name: str) -> int:
+    return 1 + sum(folder.size() for folder in release.table_folders(name)) // _BYTES_A_FILE
+
+
 def public_rows(spark: SparkSession, release: Release, name: str, removed: Removed | None) -> DataFrame:
     """A release's table as it is published: a row for each entry, in files that each cover a range of keys."""
-    frame = empty = driver_frame(spark, [], RESULT_TABLES[name])
-    if folders := release.table_folders(name):
-        frame = release.table(name, spark)
+    if name == "user_lists" and release.manifest.has(name):
+        source = "recommendations"
+        return _a_row_a_user(public_rows(spark, release, source, removed), _file_count(release, source))
+    frame = empty = driver_frame(spark, [], RELEASE_TABLES[name])
+    if release.table_folders(name):
+        frame, files = release.table(name, spark), _file_count(release, name)
         keys = [empty.columns[0], *({"space"} & set(empty.columns))]
-        files = 1 + sum(folder.size() for folder in folders) // _BYTES_A_FILE
 
         def in_order(rows: DataFrame, *order: str) -> DataFrame:
             return (rows.repartitionByRange(files, order[0]) if files > 1 else rows.coalesce(1)).sortWithinPartitions(

@@ -11,6 +11,7 @@ class Publication(NamedTuple):
     table_versions: dict[str, int]
     input_fingerprints: dict[str, str]
     settings: str
+    metrics: dict[str, float]
 
 
 @dataclass(frozen=True)

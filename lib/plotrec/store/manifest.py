@@ -69,5 +69,10 @@ class Manifest:
         """Of the stages that add to its tables or models."""
         return {name: stage.identity for name, stage in self.stages.items() if stage.tables or stage.models}
 
+    def has(self, table: str) -> bool:
+        if table == "user_lists":  # which is made from the recommendations as they are published
+            return bool(self.settings.get("user_lists") and self.rows("recommendations"))
+        return bool(self.rows(table))
+
     def rows(self, table: str) -> int:
         return sum(stage.tables.get(table, 0) for stage in self.stages.values())

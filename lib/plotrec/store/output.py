@@ -5,17 +5,24 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from plotrec.errors import InputError
 from plotrec.spark.driver import driver_frame
 from plotrec.spark.files import Location
-from plotrec.store import delta
+from plotrec.store import catalog, delta
 from plotrec.store.history import History, Publication
 from plotrec.store.manifest import MANIFEST, RUN_ID, Manifest
 from plotrec.store.release import Release
-from plotrec.store.tables import FORMAT_VERSION, LOG_TABLES, PRIVATE_FOLDER, RESULT_TABLES, require_known_format
+from plotrec.store.tables import (
+    FORMAT_VERSION,
+    LOG_TABLES,
+    OPTIONAL_TABLES,
+    PRIVATE_FOLDER,
+    RESULT_TABLES,
+    require_known_format,
+)
 
 PUBLISHING = "publishing"
 
@@ -23,6 +30,17 @@ PUBLISHING = "publishing"
 @dataclass(frozen=True)
 class Output:
     folder: Location
+
+    @classmethod
+    def at(cls, spark: SparkSession, out: str) -> "Output":
+        """Checked, from the setting."""
+        output = cls(catalog.folder_of(spark, out))
+        output.check()
+        catalog.unregistered(output.folder, out, [*RESULT_TABLES, *OPTIONAL_TABLES, *LOG_TABLES])
+        return output
+
+    def register(self, out: str) -> None:
+        catalog.register(self.folder, out, [*RESULT_TABLES, *LOG_TABLES, *self.later_tables() - {"rejected"}])
 
     @property
     def private(self) -> Location:
@@ -32,10 +50,17 @@ class Output:
     def _claim(self) -> Location:
         return self.private / "format.json"
 
-    @property
-    def _rejected_claim(self) -> Location:
-        """That table is only written when needed, and may come to a folder that has long been in use."""
-        return self.private / "rejected"
+    def later_tables(self) -> set[str]:
+        """Some are only written when needed, and may come to a folder that has long been in use. Each has a claim."""
+        return {file.name for file in self.private.children()} & {"rejected", *OPTIONAL_TABLES}
+
+    def claim_later(self, table: str) -> None:
+        if (self.folder / table).exists() and table not in self.later_tables():
+            raise self._taken(table)
+        (self.private / table).touch()
+
+    def _taken(self, table: str) -> InputError:
+        return InputError(f"out {self.folder}: already has {table!r}, which plotrec did not write; choose another")
 
     def is_claimed(self) -> bool:
         return self._claim.exists()
@@ -51,11 +76,9 @@ class Output:
             # An evaluation or a failed run claims the folder without writing any result table.
             is_publishing = any(file.name.startswith(PUBLISHING) for file in self.private.children())
             taken -= {*RESULT_TABLES} if is_publishing or (self.folder / "releases").exists() else set()
-            taken -= {*LOG_TABLES} if self._rejected_claim.exists() else {*LOG_TABLES} - {"rejected"}
+            taken -= ({*LOG_TABLES} - {"rejected"}) | self.later_tables()
         if taken:
-            raise InputError(
-                f"out {self.folder}: already has {min(taken)!r}, which plotrec did not write; choose another"
-            )
+            raise self._taken(min(taken))
 
     def claim(self) -> None:
         if not self.is_claimed():
@@ -72,7 +95,7 @@ class Output:
         delta.commit(frame, self.folder / table, "append", rows[-1][0], fence)
 
     def log_rejected(self, run_id: str, rows: DataFrame) -> None:
-        self._rejected_claim.touch()
+        self.claim_later("rejected")
         rows = rows.select(F.lit(run_id).alias("run_id"), F.current_timestamp().alias("rejected_at"), "*")
         delta.commit(rows, self.folder / "rejected", "append", run_id)
 

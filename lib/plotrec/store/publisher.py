@@ -12,9 +12,9 @@ from plotrec.store.lock import Lock
 from plotrec.store.output import PUBLISHING, Output
 from plotrec.store.release import Release
 from plotrec.store.removed import Removed
-from plotrec.store.tables import PRIVATE_FOLDER, RESULT_TABLES
+from plotrec.store.tables import OPTIONAL_TABLES, PRIVATE_FOLDER, RELEASE_TABLES, RESULT_TABLES
 
-_TABLES_AT_ONCE = 3  # much of a commit is planning on one driver thread
+_TABLES_AT_ONCE = 4  # much of a commit is planning on one driver thread
 
 
 class Publisher:
@@ -35,6 +35,8 @@ class Publisher:
         """Returns the number of rows in the release."""
         self.lock.check()
         manifest, fence = release.manifest, self.lock.next_fence()
+        for name in filter(manifest.has, OPTIONAL_TABLES):
+            self.output.claim_later(name)
         lines = [
             manifest.run_id,
             str(len(self.history.publications)),
@@ -43,7 +45,7 @@ class Publisher:
         (notice := self.output.private / f"{PUBLISHING}-{fence}").write_text("\n".join(lines))
         self._commit_all(release, removed, fence)
         notice.delete()
-        return sum(map(manifest.rows, RESULT_TABLES))
+        return sum(map(manifest.rows, RELEASE_TABLES))
 
     def _commit_all(self, release: Release, removed: Removed | None, fence: int) -> None:
         manifest, folder, earlier = release.manifest, self.output.folder, self.history.publications
@@ -53,8 +55,9 @@ class Publisher:
             self.lock.check()
             return commit(rows, folder / name, "overwrite", manifest.run_id, fence)
 
+        names = [*RESULT_TABLES, *sorted(self.output.later_tables() & {*OPTIONAL_TABLES})]
         with ThreadPoolExecutor(_TABLES_AT_ONCE) as pool:
-            versions = dict(zip(RESULT_TABLES, pool.map(overwrite, RESULT_TABLES), strict=True))
+            versions = dict(zip(names, pool.map(overwrite, names), strict=True))
         # Readers take the newest row, so it must be later than the last even if this machine's clock is behind.
         now = max([datetime.now(UTC), *(own.published_at + timedelta(milliseconds=1) for own in earlier[-1:])])
         models = {name: f"{PRIVATE_FOLDER}/{path}" for name, path in manifest.models.items()}
@@ -62,7 +65,8 @@ class Publisher:
         self.lock.check()
         row = manifest.run_id, now, manifest.format_version, settings, fingerprints, manifest.metrics, models, versions
         self.output.log("releases", row, fence=fence)
-        self.history = History([*earlier, Publication(manifest.run_id, now, versions, fingerprints, settings)])
+        publication = Publication(manifest.run_id, now, versions, fingerprints, settings, manifest.metrics)
+        self.history = History([*earlier, publication])
 
     def repair(self) -> str | None:
         """Finish an interrupted publication, whose release was complete before it began. Returns that run's id."""

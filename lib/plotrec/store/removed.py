@@ -7,6 +7,8 @@ from pyspark.sql import functions as F
 
 from plotrec.store.release import Release
 
+_ITEM_COLUMNS = ("item_id", "neighbour_id", "liked_id")
+
 
 def _gone(spark: SparkSession, earlier: Release, newest: Release, kind: str) -> DataFrame | None:
     before, now = (
@@ -30,7 +32,7 @@ class Removed:
 
     def leave_out(self, rows: DataFrame) -> DataFrame:
         """From a table as it is published. Ranks close up."""
-        names, kinds = rows.columns, {"user_id": "user_id", "item_id": "item_id", "neighbour_id": "item_id"}
+        names, kinds = rows.columns, {"user_id": "user_id"} | dict.fromkeys(_ITEM_COLUMNS, "item_id")
         touched = {name: kind for name, kind in kinds.items() if name in names and self.counts[kind]}
         for name, kind in touched.items():
             gone = _gone(rows.sparkSession, self.earlier, self.newest, kind)

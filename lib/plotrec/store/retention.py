@@ -15,7 +15,7 @@ from plotrec.store.manifest import MANIFEST, RUN_ID, RUN_TIME
 from plotrec.store.output import Output
 from plotrec.store.publisher import Publisher
 from plotrec.store.shelf import RECORD, Shelf
-from plotrec.store.tables import RESULT_TABLES
+from plotrec.store.tables import REPORTS
 
 EVALUATION = "-evaluation"
 """Ends the name of a work area whose owner needs no lock."""
@@ -106,8 +106,10 @@ def clean_up(publisher: Publisher, keep: KeepOptions) -> None:
         return
     output, history = publisher.output, publisher.history
     unwanted, kept = list(_old_releases(output, history, keep)), _kept_publications(history, keep)
-    for name in RESULT_TABLES if len(kept) < len(history.publications) else ():
-        unwanted += _old_data_files(output.folder / name, [own.table_versions[name] for own in kept])
+    for name in kept[-1].table_versions if len(kept) < len(history.publications) else ():
+        unwanted += _old_data_files(output.folder / name, [own.table_versions.get(name, 0) for own in kept])
+    reports = (output.private / REPORTS).children()
+    unwanted += [own for own in reports if RUN_ID.match(own.name) and own.name < f"{keep.since:{RUN_TIME}}"]
     for location in unwanted:
         publisher.lock.check()
         location.delete()

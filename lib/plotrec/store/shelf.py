@@ -36,6 +36,8 @@ class Draft:
         self.tables[table] = inspection.published_rows
         if lists := inspection.lists:
             self.facts["lists"] = lists
+        if sources := inspection.sources:
+            self.facts["sources"] = sources
         return self.tables[table]
 
     def save(self, name: str, content: Arrays) -> None:

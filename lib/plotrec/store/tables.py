@@ -5,6 +5,11 @@ from plotrec.errors import InputError
 FORMAT_VERSION = 2
 PRIVATE_FOLDER = "_plotrec"
 MODEL_FILE = "arrays.arrow"
+SCHEMA_PREFIX = "schema:"
+REPORTS = "reports"
+"""The folder for those of evaluations, and of runs that were stopped before they built a release."""
+SOURCES = ("model", "content", "user_mean", "popularity")
+"""Of a recommendation or a prediction: an item's basis, then the source for an unknown user."""
 
 RESULT_TABLES = {
     "neighbours": "item_id string, space string, metric string, rank int, neighbour_id string, score float",
@@ -17,6 +22,14 @@ RESULT_TABLES = {
 }
 """Each holds one run, whose `run_id` is a further column."""
 
+OPTIONAL_TABLES = {
+    "neighbour_reasons": "item_id string, space string, neighbour_id string, words string",
+    "recommendation_reasons": "user_id string, item_id string, liked_id string, share float",
+    "user_lists": "user_id string, item_ids array<string>, scores array<float>",
+}
+"""Like those, from the first release that has them."""
+RELEASE_TABLES = RESULT_TABLES | OPTIONAL_TABLES
+
 LOG_TABLES = {
     "releases": "run_id string, published_at timestamp, format_version int, settings string, "
     "input_fingerprints map<string, string>, metrics map<string, double>, models map<string, string>, "
@@ -28,6 +41,11 @@ LOG_TABLES = {
     "rejected": "run_id string, rejected_at timestamp, input string, file string, reason string, record string",
 }
 """Runs add rows to these."""
+
+
+def report_path(run_id: str, is_release: bool) -> str:
+    """Inside the private folder."""
+    return f"releases/{run_id}/report.html" if is_release else f"{REPORTS}/{run_id}.html"
 
 
 def require_known_format(found: int, where: object) -> None:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from plotrec.arrays import Arrays, offsets_of, owners
 from plotrec.text.languages import language_named, likeliest
@@ -46,6 +47,12 @@ class Reader:
             guesses = likeliest(texts.fill_null("").filter(choices < 0).to_pylist(), list(numbers)[: self.usual])
             choices[choices < 0] = [numbers[name] for name, _ in guesses]
         return np.maximum(choices, 0)
+
+    def spellings(self, terms: pa.Array, texts: pa.Array) -> pa.Array:
+        """Each term's commonest spelling in these texts, or else itself."""
+        words = pa.concat_tables([own.spellings(texts) for own in self.tokenisers])
+        words = words.sort_by([("count", "descending"), ("word", "ascending")]).combine_chunks()
+        return pc.coalesce(words["word"].take(pc.index_in(terms, value_set=words["stem"])).combine_chunks(), terms)
 
     def __call__(self, texts: pa.Array, named: pa.Array | None = None) -> Arrays:
         """`named` has the texts' languages, as users write them."""

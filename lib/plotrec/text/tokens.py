@@ -92,6 +92,12 @@ class Tokeniser:
         numbers = pa.array(np.arange(len(words), dtype=np.int32), mask=pc.utf8_length(words).to_numpy() == 0)
         return _Split(text_offsets, chunks.indices, _lists(chunk_offsets, numbers.take(found.indices)), words)
 
+    def spellings(self, texts: pa.Array) -> pa.Table:
+        """Each `word` of these texts, with its `stem` and its `count`."""
+        split = self._split(texts)
+        counts = np.bincount(split.in_order(split.chunk_words)[1], minlength=len(split.words))
+        return pa.table({"word": split.words.cast(pa.string()), "stem": self._stems(split.words), "count": counts})
+
     def _entries(self, stems: pa.Array) -> tuple[list[list[int]], list[str | None]]:
         """The dictionary's phrases that could be among these stems, as numbers into them, and the term for each."""
         split = self._split(pa.array([text for entry in self.dictionary for text in entry], pa.string()))

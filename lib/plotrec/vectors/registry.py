@@ -1,5 +1,6 @@
 """The spaces by name: a new text space is a module and a line here."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import field_validator
@@ -15,6 +16,7 @@ from plotrec.vectors.lsi import Lsi
 from plotrec.vectors.paragraph2vec import Paragraph2Vec
 from plotrec.vectors.pretrained import Pretrained
 from plotrec.vectors.tfidf import TfIdf, TfIdfWithNgrams
+from plotrec.vectors.topics import TopicModel
 from plotrec.vectors.word2vec import Word2Vec
 
 TASTE_SPACE, HYBRID_SPACE, CNN_SPACE = "als", "hybrid", "cnn"
@@ -45,6 +47,12 @@ class VectorOptions(Options):
     @property
     def chosen(self) -> list[str]:
         return ["word2vec", "lda", TASTE_SPACE, HYBRID_SPACE] if self.spaces is None else self.spaces
+
+    def evidence(self, computed: Collection[str]) -> dict[str, str]:
+        """For each chosen space of text, the one that says what its neighbours share: its own topics, or TF-IDF."""
+        texts = (name for name in self.chosen if name != TASTE_SPACE)
+        sources = {name: name if isinstance(getattr(self, name), TopicModel) else "tfidf" for name in texts}
+        return {name: source for name, source in sources.items() if source in computed}
 
     def with_foundations(self, names: list[str]) -> list[str]:
         """The text spaces among these, each after any that it builds on."""

@@ -11,7 +11,7 @@ from plotrec.models.bayesian import STRETCHES
 from plotrec.models.blend.friends import add_friends
 from plotrec.models.blend.parts import PartOptions, fit_parts
 from plotrec.models.blend.rehearsal import first_weights, rehearse
-from plotrec.models.blend.shortlist import pools, shortlist
+from plotrec.models.blend.shortlist import pools, shortlist, tastes_of
 from plotrec.models.blend.signals import RANKING, Signals, index
 from plotrec.models.blend.timeline import ERAS, lots, user_keys
 from plotrec.models.feedback import Feedback, Scale, Spaces
@@ -28,6 +28,7 @@ _HANDICAPS = np.arange(0, 12, 0.1)
 
 class Blend(PartOptions, Social):
     needs_explicit = False
+    has_factors = True
     carries = ("item_vectors", "item_factors", "learnt_weights", "rating_weights")
 
     shortlist: int = Field(200, ge=1)
@@ -88,6 +89,11 @@ class Blend(PartOptions, Social):
 
     def prepare(self, trained: Arrays, spaces: Spaces, is_candidate: np.ndarray) -> Arrays:
         return {"basis": trained["basis"]} | index(trained) | pools(trained, is_candidate)
+
+    def item_factors(self, prepared: Arrays) -> np.ndarray:
+        factors = np.zeros((len(prepared["basis"]), self.taste.rank), np.float32)
+        factors[prepared["known"]] = tastes_of(prepared)
+        return factors
 
     def score(self, prepared: Arrays, users: Users, who: np.ndarray, what: np.ndarray) -> np.ndarray:
         signals, scores, order = Signals(prepared, users), np.zeros(len(who)), np.argsort(who, kind="stable")

@@ -17,10 +17,15 @@ _FRIENDS_TASTE = np.float32(0.2)  # a user's own taste is the longer the more th
 _POOLS = {"established": 1, "new": 0.5}
 
 
+def tastes_of(trained: Arrays) -> np.ndarray:
+    """Of the known items. A new one's leans on the guess from its content."""
+    vectors = trained["guessed_taste"] * (trained["newness"] * (trained["newness"] >= _NEW_FROM))[:, None]
+    vectors[np.searchsorted(trained["known"], trained["rated"])] += trained["item_vectors"]
+    return vectors
+
+
 def pools(trained: Arrays, is_candidate: np.ndarray) -> Arrays:
-    known, is_new = trained["known"], trained["newness"] >= _NEW_FROM
-    vectors = trained["guessed_taste"] * (trained["newness"] * is_new)[:, None]
-    vectors[np.searchsorted(known, trained["rated"])] += trained["item_vectors"]
+    known, is_new, vectors = trained["known"], trained["newness"] >= _NEW_FROM, tastes_of(trained)
     arrays: Arrays = {"may_be_listed": is_candidate}
     for pool, members in zip(_POOLS, (~is_new, is_new), strict=True):
         chosen = np.flatnonzero(members & is_candidate[known])

@@ -59,4 +59,4 @@ class Livr(Neural):
     def prepare(self, trained: Arrays, spaces: Spaces, is_candidate: np.ndarray) -> Arrays:
         shares, own = self._shares(spaces, len(is_candidate)), super().prepare(trained, spaces, is_candidate)
         vectors = pooled(own["vectors"], topic_sets(shares, self.threshold), network_of(trained)["item_topics"])
-        return {"vectors": vectors, "basis": basis_of(trained, len(shares), shares.any(axis=1))}
+        return {"vectors": vectors, "basis": basis_of(trained, len(shares), shares.sum(axis=1) > 0)}

@@ -32,6 +32,7 @@ def layers(rng: np.random.Generator, *widths: int) -> Arrays:
 
 class Neural(Consuming, Shortlisted, ABC):
     needs_explicit = predicts_ratings = False
+    has_factors = True
     extra = "torch"
 
     rank: int = Field(32, ge=1, le=1024)

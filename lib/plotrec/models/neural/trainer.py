@@ -16,6 +16,11 @@ _EXAMPLES_AT_ONCE = 8192
 _SIDES = ("user", "item")
 
 
+def _gradient(tensor: torch.Tensor) -> torch.Tensor:
+    assert tensor.grad is not None
+    return tensor.grad
+
+
 class Trainer:
     def __init__(self, users: np.ndarray, shared: Arrays, members: Arrays, rate: float, decay: float) -> None:
         """`shared` has `item_vectors`. A side that is in `members` pools its vectors with its `SIDE_topics`."""
@@ -42,12 +47,12 @@ class Trainer:
             goals = torch.tensor(labels[part], dtype=rows[0].dtype)
             functional.binary_cross_entropy_with_logits(logits(self.weights, *rows), goals, reduction="sum").backward()
             for slope, at, own in zip(slopes, places, rows, strict=True):
-                slope.index_add_(0, at, own.grad)
+                slope.index_add_(0, at, _gradient(own))
         torch.autograd.backward(sides, slopes)
 
     def step(self, who: np.ndarray, what: np.ndarray, labels: np.ndarray) -> Generator[np.ndarray, np.ndarray, None]:
         self.find_gradients(who, what, labels)
-        total = torch.tensor((yield torch.cat([weight.grad.ravel() for weight in self._shared]).numpy()))
+        total = torch.tensor((yield torch.cat([_gradient(weight).ravel() for weight in self._shared]).numpy()))
         for weight, part in zip(self._shared, total.split([own.numel() for own in self._shared]), strict=True):
             weight.grad = part.view_as(weight)
         self._optimiser.step()

@@ -82,6 +82,7 @@ class Bpr(Consuming, FactorModel):
         uses = feedback.item_counts[order] + feedback.item_counts.mean()
         replica = Replica(items, uses / _ROUNDS_AN_EPOCH, shard.count)
         draws, rng = np.where(own.lengths, own.lengths, _DRAWS_WITHOUT_HISTORY), np.random.default_rng([seed, 2])
+        ridge = self.regularisation
         for number in range(rounds):
             if number % _ROUNDS_AN_EPOCH == 0:
                 turns = np.array_split(rng.permutation(len(draws)), _ROUNDS_AN_EPOCH)
@@ -89,7 +90,7 @@ class Bpr(Consuming, FactorModel):
             batches = offsets_of(draws[turn])[:-1] // _DRAWS_AT_ONCE
             for at, batch in enumerate(np.split(turn, 1 + np.flatnonzero(np.diff(batches)))):
                 pairs = lesson.draw(batch, draws[batch], stream(seed, shard.number, number, at))
-                lesson.observe(pairs, ascend(pairs, lesson.scales(pairs), users, items, *step, self.regularisation))
+                lesson.observe(pairs, ascend(pairs, lesson.scales(pairs), users, items, step[0], step[1], ridge))
             yield from replica.merge(number + 1, rounds)
             if (number + 1) % _ROUNDS_AN_EPOCH == 0:
                 yield from lesson.revise()

@@ -36,8 +36,8 @@ class SoReg(Social, Pmf):
         profiles, is_pearson = feedback.profiles, self.similarity == "pearson"
         centred = profiles.values - is_pearson * np.repeat(profiles.means(), profiles.lengths)
         profiles = profiles._replace(values=centred.astype(np.float32))
-        theirs = yield from graph.friends_rows(shard, *profiles.latest(FRIENDS_LATEST).sparse)
-        _, xy, xx, yy = compare_linked(*graph.sparse, *profiles.sparse, *theirs, feedback.setting.size).T
+        offsets, items, values = yield from graph.friends_rows(shard, *profiles.latest(FRIENDS_LATEST).sparse)
+        _, xy, xx, yy = compare_linked(*graph.sparse, *profiles.sparse, offsets, items, values, feedback.setting.size).T
         is_defined = np.minimum(xx, yy) > 1e-9 * feedback.scale.deviation**2
         cosines = xy / np.where(is_defined, np.sqrt(xx) * np.sqrt(yy), 1)
         return np.where(is_defined, np.clip((cosines + 1) / 2 if is_pearson else cosines, 0, 1), 0.5)

@@ -28,9 +28,9 @@ _MEDIAN_FROM = 1_000_000
 
 def tie_strengths(shard: Shard, graph: Graph) -> Summing:
     rows = *graph.sparse, graph.matrix.data
-    theirs = yield from graph.friends_rows(shard, *rows)
-    shared = compare_linked(*graph.sparse, *rows, *theirs, len(graph.followers))[:, 0]
-    return shared / (np.repeat(graph.friend_counts, graph.friend_counts) + np.diff(theirs[0])[rows[1]] - shared)
+    offsets, friends, weights = yield from graph.friends_rows(shard, *rows)
+    shared = compare_linked(*graph.sparse, *rows, offsets, friends, weights, len(graph.followers))[:, 0]
+    return shared / (np.repeat(graph.friend_counts, graph.friend_counts) + np.diff(offsets)[rows[1]] - shared)
 
 
 def scale_and_slope(threshold: float, weak: float, strong: float) -> tuple[float, float]:

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages about a release or an evaluation. They need no Spark."""

@@ -1,0 +1,58 @@
+"""The page that a person checks in the morning."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from plotrec.report.charts import Chart, topic_charts
+from plotrec.report.pages import page
+from plotrec.report.topics import Topics
+from plotrec.store.manifest import Manifest
+
+Metrics = Mapping[str, float]
+_MEASURES, _RIVALS = ("ndcg@10", "rmse"), ("model", "popularity")
+_MOST_RELEASES, _MOST_GENRES = 30, 7
+
+
+def _trends(releases: list[Metrics]) -> list[Chart]:
+    charts = []
+    for measure in _MEASURES:
+        keys = {name: f"{name}.{measure}" for name in _RIVALS}
+        lines = {
+            name: [(at + 1 - len(releases), own[key]) for at, own in enumerate(releases) if key in own]
+            for name, key in keys.items()
+        }
+        if len(lines["model"]) > 1:
+            charts.append(Chart.of(measure, "releases before this one", lines))
+    return charts
+
+
+def _sources(manifest: Manifest) -> dict[str, dict[str, float]]:
+    counted = {name: own.facts["sources"] for name, own in manifest.stages.items() if "sources" in own.facts}
+    return {
+        next(iter(manifest.stages[name].tables)): {source: count / sum(own.values()) for source, count in own.items()}
+        for name, own in counted.items()
+        if any(own.values())
+    }
+
+
+def release_page(
+    manifest: Manifest, summary: Mapping[str, Any], earlier: Mapping[str, Metrics], sample: Mapping[str, Any]
+) -> str:
+    """`earlier` has the metrics of the releases that stand, oldest first. A run stopped early has no sample."""
+    own, releases = manifest.metrics, list(earlier.values())
+    before, films = releases[-1] if releases else {}, sample.get("films", [])
+    is_measure = ("newest.", "recall.", *(f"{name}." for name in _RIVALS))
+    names = [name for name in dict.fromkeys([*own, *before]) if not name.startswith(is_measure)]
+    topics = [Topics(**model) for model in sample.get("topics", [])]
+    genres = Counter(film["genre"] for film in films if film["genre"] and "place" in film)
+    return page(
+        "release.html", manifest=manifest, summary=summary, own=own, before=before,
+        before_id=next(reversed(list(earlier)), None),
+        counts=[name for name in names if own.get(name) or before.get(name)],
+        has_rejected=any(name.startswith("rejected.") for name in own),
+        measures=[name for name in _MEASURES if f"model.{name}" in own],
+        trends=_trends([*releases[-_MOST_RELEASES:], own]), sources=_sources(manifest),
+        topics=topics, topic_charts=topic_charts(topics), films=films, spaces=sample.get("spaces", []),
+        genres=[name for name, _ in genres.most_common(_MOST_GENRES)],
+    )  # fmt: skip
