@@ -31,6 +31,7 @@ _FILES = {
     "FilmTrust": ("filmtrust/ratings.txt", "filmtrust/trust.txt", {"sep": " ", "header": None}),
     "Last.fm": ("lastfm-2k/user_artists.dat", "lastfm-2k/user_friends.dat", {"sep": "\t"}),
 }
+_SOREC_EPOCHS = 30  # of Cornac's default 100, which would take ten minutes
 _RATINGS, _USERS, _ITEMS, _FRIENDS, _SCORED_USERS = 10_000_000, 100_000, 20_000, 10, 2000
 
 
@@ -136,7 +137,11 @@ def social(material: Material) -> Iterator[Comparison]:
     settings = _settings(material.scratch, {"ratings": train, "links": links, "pairs": test.drop(columns="rating")})
     inputs, peer, bpr = read_inputs(workspace, settings), Cornac(train, links), settings.models.bpr
     like_ours = {"k": bpr.rank, "max_iter": bpr.epochs, "learning_rate": 0.05, "num_threads": workspace.cores}
-    for name, model in (("sorec", SoRec(k=10)), ("bpr", BPR(**like_ours)), ("sbpr", SBPR(**like_ours))):
+    for name, model in (
+        ("sorec", SoRec(k=10, max_iter=_SOREC_EPOCHS)),
+        ("bpr", BPR(**like_ours)),
+        ("sbpr", SBPR(**like_ours)),
+    ):
         own, catalogue = settings.named(name), inputs.catalogue
         own = own if name == "sorec" else own.model_copy(update={"consumed_from": 0})
         ours = timed(lambda own=own: fit(workspace, own, inputs.ratings, inputs.catalogue, {}, None, inputs.follows))

@@ -22,7 +22,7 @@ def test_dataframes_give_the_tables_that_files_do_and_leave_the_session_alone(sp
         spark.conf.set("spark.sql.session.timeZone", "UTC")
     assert not [view for view in spark.catalog.listTables() if view.name.startswith("items_")]
     for own in (tables, api.read(spark, demo)):
-        lists = own.recommendations.drop("run_id").toPandas().sort_values(["user_id", "rank"], ignore_index=True)
+        lists = own.recommendations.drop("run_id").toPandas().sort_values(["user_id", "item_id"], ignore_index=True)
         pd.testing.assert_frame_equal(lists, content(demo, "recommendations"))
         assert own.neighbour_reasons.count() == len(content(demo, "neighbour_reasons"))
 

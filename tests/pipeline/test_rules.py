@@ -106,7 +106,7 @@ def test_diversity_and_new_items_and_a_row_for_each_user(spark, tmp_path):
     inputs, out = saved(tmp_path, items=FILMS, ratings=ratings), tmp_path / "out"
     rules = "rules.diversity=0.7", "rules.new_share=0.34", "rules.new_below=1", "user_lists=true"
     first = publish(spark, out, *QUICK, *rules, **inputs).run_id
-    lists = content(out, "recommendations")
+    lists = content(out, "recommendations").sort_values(["user_id", "rank"])
     new |= {*FILMS.item_id} - {*ratings.item_id}
     assert (lists.item_id.isin(new).groupby(lists.user_id).cumsum() >= lists["rank"] // 3).all()
     assert lists.groupby("user_id").item_id.nunique().eq(10).all()

@@ -37,24 +37,27 @@ def draw_pairs(
     item, and is left so. A user's classes last only while that user is drawn for, so no join is ever stored.
     """
     pairs, count = np.empty((draws.sum() * (classes.max() + 1), 5), np.int32), 0
-    members, sizes = np.empty((NONE + 1, len(marks)), np.int32), np.zeros(NONE + 1, np.int64)
+    members, sizes = np.empty((NONE + 1, len(marks) + 1), np.int32), np.zeros(NONE + 1, np.int64)
     touched = members[NONE]
     for place, user in enumerate(users):
         sizes[:] = 0
         for at in range(offsets[user], offsets[user + 1]):
             marks[items[at]], members[OWN, sizes[OWN]] = _CONSUMED, items[at]
             sizes[OWN] += 1
+        found = np.uint64(0)
         for link in range(link_offsets[user], link_offsets[user + 1]):
-            for at in range(their_offsets[friends[link]], their_offsets[friends[link] + 1]):
-                item = their_items[at]
-                if not marks[item]:
-                    touched[sizes[NONE]] = item
-                    sizes[NONE] += 1
-                marks[item] = (marks[item] | ties[link]) + 8  # the higher bits count friends
-        for item in touched[: sizes[NONE]]:
-            kind = classes[marks[item] & (WEAK | STRONG)]
-            members[kind, sizes[kind]] = item
-            sizes[kind] += 1
+            tie = ties[link]
+            for item in their_items[their_offsets[friends[link]] : their_offsets[friends[link] + 1]]:
+                mark, touched[found] = marks[np.uint32(item)], item
+                found += np.uint64(mark == 0)  # a branch here would often be guessed wrong
+                marks[np.uint32(item)] = (mark | tie) + 8  # the higher bits count friends
+        sizes[NONE] = found
+        for kind in range(1, classes.max() + 1 if found else 0):
+            own, found = members[kind], np.uint64(0)
+            for item in touched[: sizes[NONE]]:
+                own[found] = item
+                found += np.uint64(classes[np.uint32(marks[np.uint32(item)] & (WEAK | STRONG))] == kind)
+            sizes[kind] = found
 
         for _ in range(draws[place]):
             better = better_kind = -1
@@ -74,7 +77,7 @@ def draw_pairs(
                     better, better_kind = item, kind
         for kind in (OWN, NONE):
             for item in members[kind, : sizes[kind]]:
-                marks[item] = 0
+                marks[np.uint32(item)] = 0
     return pairs[:count]
 
 

@@ -15,6 +15,7 @@ from plotrec.vectors.space import ItemVectors
 
 Spaces = Mapping[str, ItemVectors]
 _FAINTEST = 1 / 32  # however old a view is, it still says something
+_CHANCE_WHEN_SPARSE = 0.12
 
 
 class Scale(NamedTuple):
@@ -116,6 +117,12 @@ def extremes(shard: Shard, values: np.ndarray) -> Generator[np.ndarray, np.ndarr
     """The least and the greatest over all shards, or zeros if there are none."""
     ends = yield from gather(shard, np.array([values.min(), values.max()] if len(values) else [], float))
     return (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 0.0)
+
+
+def sparseness(feedback: Feedback) -> Generator[np.ndarray, np.ndarray, float]:
+    """From 1 for sparse data down to 0, as the strongest pattern that chance alone would show grows weaker."""
+    (users,), rows = (yield np.array([feedback.user_count])), feedback.item_counts.sum()
+    return min(1.0, float((users**0.5 + len(feedback.rated) ** 0.5) ** 2 / rows / _CHANCE_WHEN_SPARSE))
 
 
 def _scale(shard: Shard, values: np.ndarray) -> Generator[np.ndarray, np.ndarray, Scale]:

@@ -11,6 +11,7 @@ from plotrec.store.manifest import Manifest
 
 Metrics = Mapping[str, float]
 _MEASURES, _RIVALS = ("ndcg@10", "rmse"), ("model", "popularity")
+_SERVING = {"recommend": "recommendations", "predict": "predictions"}
 _MOST_RELEASES, _MOST_GENRES = 30, 7
 
 
@@ -28,10 +29,11 @@ def _trends(releases: list[Metrics]) -> list[Chart]:
 
 
 def _sources(manifest: Manifest) -> dict[str, dict[str, float]]:
-    counted = {name: own.facts["sources"] for name, own in manifest.stages.items() if "sources" in own.facts}
+    stages = {table: manifest.stages[name] for name, table in _SERVING.items() if name in manifest.stages}
+    counted = {table: own.facts["sources"] for table, own in stages.items()}
     return {
-        next(iter(manifest.stages[name].tables)): {source: count / sum(own.values()) for source, count in own.items()}
-        for name, own in counted.items()
+        table: {source: count / sum(own.values()) for source, count in own.items()}
+        for table, own in counted.items()
         if any(own.values())
     }
 

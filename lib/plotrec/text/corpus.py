@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Observation
 from pyspark.sql import functions as F
 
 from plotrec.arrays import Arrays
@@ -88,14 +88,18 @@ def plain_texts(items: DataFrame) -> DataFrame:
     return items.select(*(name for name in ("item_id", "plot", PLOT_LANGUAGE) if name in items.columns))
 
 
+def _totals() -> list[Column]:
+    return [F.count("plot").alias("count"), F.sum(F.octet_length("plot")).alias("size")]
+
+
 def token_blocks(
     workspace: Workspace, texts: DataFrame, options: TextOptions, reader: Reader,
-    extend: Callable[[Arrays, pa.Table], Arrays] = lambda block, _: block,
+    extend: Callable[[Arrays, pa.Table], Arrays] = lambda block, _: block, totals: dict[str, int] | None = None,
 ) -> tuple[Blocks, int]:  # fmt: skip
     """With the number of texts. `extend` may add tokens from their other columns."""
     texts = texts.where(F.col("plot").isNotNull())
-    count, size = texts.agg(F.count("*"), F.sum(F.octet_length("plot"))).collect()[0]
-    layout = workspace.layout(size or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, MOST_SHARDS)
+    totals = totals or texts.agg(*_totals()).collect()[0].asDict()
+    layout = workspace.layout(totals["size"] or 0, _SMALLEST_SHARD_BYTES, _LARGEST_BLOCK_BYTES, MOST_SHARDS)
     # Files are often sorted by source or date, which gradient descent would learn as drift.
     texts = texts.withColumn("shuffle", F.xxhash64("item_id", "plot"))
     if engine := options.start_engine(workspace.spark, reader):
@@ -108,13 +112,13 @@ def token_blocks(
             "item_ids": table["item_id"].combine_chunks()
         }
 
-    return Blocks.pack(texts, F.col("shuffle"), layout, pack).kept(workspace), count
+    return Blocks.pack(texts, F.col("shuffle"), layout, pack).kept(workspace), totals["count"]
 
 
 def tokenise(workspace: Workspace, items: DataFrame, options: TextOptions, extra: DataFrame | None = None) -> Corpus:
     """`items` has `item_id` and `plot`, and `extra` has more of `plot`."""
     texts = plain_texts(items).unionByName(extra, allowMissingColumns=True) if extra else plain_texts(items)
-    reader = options.reader(texts)
-    tokens, count = token_blocks(workspace, texts, options, reader)
+    reader = options.reader(texts.observe(seen := Observation(), *_totals()))  # detection reads all texts anyway
+    tokens, count = token_blocks(workspace, texts, options, reader, totals=None if options.language else seen.get)
     vocabulary = _vocabulary(tokens, count, options)
     return Corpus(tokens, count, options, reader, vocabulary, workspace.ship(vocabulary), items)

@@ -14,7 +14,7 @@ from plotrec.kernels.pairwise import SUPPORT, ascend
 from plotrec.kernels.random import stream
 from plotrec.kernels.simd import aligned_zeros
 from plotrec.models.factors import FactorModel
-from plotrec.models.feedback import Feedback
+from plotrec.models.feedback import Feedback, sparseness
 from plotrec.models.graph import connect
 from plotrec.models.model import Fitting, Social
 from plotrec.models.sampling import Consuming, Sampler
@@ -49,6 +49,7 @@ class Lesson:
 class Bpr(Consuming, FactorModel):
     needs_explicit = predicts_ratings = False
     has_bias: ClassVar[bool] = True
+    most_ridge: ClassVar[float] = 0.035
 
     rank: int = Field(31, ge=1, le=2048)
     """The number of factors, besides the bias."""
@@ -56,8 +57,8 @@ class Bpr(Consuming, FactorModel):
     """Each draws as often as there are consumed pairs."""
     learning_rate: float = Field(0.1, gt=0, le=0.5)
     """The first step size. It falls to zero."""
-    regularisation: float = Field(0.035, ge=0, le=1)
-    """The ridge that each pair puts on its user and items."""
+    regularisation: float | None = Field(None, ge=0, le=1)
+    """The ridge that each pair puts on its user and items. Unset: less, the more rows each user and item has."""
 
     def lesson(self, shard: Shard, sampler: Sampler) -> Generator[np.ndarray, np.ndarray, Lesson]:
         yield from ()
@@ -82,7 +83,8 @@ class Bpr(Consuming, FactorModel):
         uses = feedback.item_counts[order] + feedback.item_counts.mean()
         replica = Replica(items, uses / _ROUNDS_AN_EPOCH, shard.count)
         draws, rng = np.where(own.lengths, own.lengths, _DRAWS_WITHOUT_HISTORY), np.random.default_rng([seed, 2])
-        ridge = self.regularisation
+        usual = self.most_ridge * (yield from sparseness(feedback))
+        ridge = usual if self.regularisation is None else self.regularisation
         for number in range(rounds):
             if number % _ROUNDS_AN_EPOCH == 0:
                 turns = np.array_split(rng.permutation(len(draws)), _ROUNDS_AN_EPOCH)
@@ -99,8 +101,8 @@ class Bpr(Consuming, FactorModel):
 
 
 class Sbpr(Social, Bpr):
-    regularisation: float = Field(0.02, ge=0, le=1)
-    """The ridge that each pair puts on its user and items."""
+    most_ridge = 0.02
+
     form: Literal[1, 2] = 2
     """SBPR-1 ranks a user's own items above friends' and above all others. SBPR-2 ranks own, friends', others."""
 

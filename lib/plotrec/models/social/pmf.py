@@ -32,8 +32,8 @@ class Pmf(FactorModel):
     steps: int = Field(3, ge=1)
     """Conjugate-gradient steps in each half of a sweep."""
 
-    def sides(self, users: int, items: int, seed: int) -> tuple[Side, Side]:
-        ridges = [np.full(count, self.regularisation) for count in (users, items)]
+    def sides(self, users: int, items: int, seed: int, ease: float = 1) -> tuple[Side, Side]:
+        ridges = [np.full(count, self.regularisation * ease) for count in (users, items)]
         return Side.zeros(ridges[0], self.rank), Side.random(ridges[1], self.rank, seed)
 
     def result(self, feedback: Feedback, users: Side, items: Side) -> tuple[np.ndarray, dict[str, np.ndarray]]:

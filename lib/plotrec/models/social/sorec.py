@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from plotrec.arrays import Arrays, owners
 from plotrec.kernels.pairs import pair_dots
-from plotrec.models.feedback import Feedback, Scale, extremes
+from plotrec.models.feedback import Feedback, Scale, extremes, sparseness
 from plotrec.models.graph import Graph, connect
 from plotrec.models.model import Fitting, Social
 from plotrec.models.social.pmf import Pmf, with_constant
@@ -21,7 +21,7 @@ from plotrec.models.sweep import Entries, Side, solve_items, solve_users
 from plotrec.spark.rounds import Shard
 
 _CURVATURE = np.float32(0.0771)  # the most that (t - sig(x))**2 / 2 has, for t from 0 to 1
-_LEAST_SHARE = 1e-6
+_LEAST_SHARE, _MOST_EASE = 1e-6, 0.1
 
 
 def confidences(graph: Graph, heaviest: float) -> np.ndarray:
@@ -46,6 +46,8 @@ class Curved:
 
 
 class SoRec(Social, Pmf):
+    regularisation: float = Field(10, gt=0)
+    """The ridge on each user and item in sparse data. It falls to a tenth as each has more ratings."""
     social: float = Field(1, ge=0)
     """The weight of a link, where a rating has 1."""
 
@@ -63,7 +65,8 @@ class SoRec(Social, Pmf):
         span, rated = scale.highest - scale.lowest or 1, len(feedback.rated)
         shift = logit(np.clip((scale.mean - scale.lowest) / span, _LEAST_SHARE, 1 - _LEAST_SHARE))
         goals = self._goals(feedback, (feedback.values - scale.lowest) / span, graph, heaviest)
-        users, columns = self.sides(feedback.user_count, rated + len(graph.followers), seed)
+        ease = max((yield from sparseness(feedback)), _MOST_EASE)
+        users, columns = self.sides(feedback.user_count, rated + len(graph.followers), seed, ease)
         turned = goals.transposed(len(columns.vectors))
         by_user = Curved(goals, goals.columns < rated, shift)
         by_column = Curved(turned, np.arange(len(turned.columns)) < turned.offsets[rated], shift)
