@@ -13,8 +13,8 @@ INTRODUCTION = """\
 A setting comes from the TOML file, then from a flag, then from `--set KEY=VALUE`; the last wins. `--items PATH` is
 `items.path`, and likewise the other inputs. Relative paths start at the working folder.
 
-`ratings`, `events`, `links`, `corpus`, `pairs`, `candidates`, `users`, `test` and `lists` have the settings of
-`items` too.
+`ratings`, `events`, `links`, `corpus`, `pairs`, `candidates`, `deny`, `exclusions`, `users`, `test` and `lists` have
+the settings of `items` too.
 
 | Setting | Default | Meaning |
 |---|---|---|"""

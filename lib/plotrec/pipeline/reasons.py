@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cache
 
-import numpy as np
 from pyspark.sql import functions as F
 
 from plotrec.fingerprints import logic
@@ -67,7 +66,7 @@ def explain_recommendations(build: Build, settings: Settings, inputs: Inputs, le
         prepared = learning.served(name).load()
         likes = {"item_ids": prepared["ids"], "scale": prepared["scale"], "is_known": prepared["basis"] != NOTHING}
         likes["whitened"] = whitened(settings.named(name).item_factors(prepared), prepared["rated"])
-        draft.add_model("likes", likes | {"is_candidate": np.asarray(prepared["is_candidate"], bool)})
+        draft.add_model("likes", likes)
         heads = F.slice(f"{LISTS}.item_id", 1, options.top).alias("item_ids")
         lists = build.stored("recommend").table("recommendations").select("user_id", heads)
         rows = liked_sources(

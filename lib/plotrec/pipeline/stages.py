@@ -61,7 +61,7 @@ class Stages:
         if HYBRID_SPACE in chosen:
             self._hybrid(content, taste, identity)
         explain_neighbours(build, settings, inputs, content)
-        sources = [inputs.fingerprints.get(name) for name in ("items", "ratings", "events", "deny")]
+        sources = [inputs.fingerprints.get(name) for name in ("items", "ratings", "events", "deny", "candidates")]
         build.stage(
             "items", build.recipe(logic(Stages), settings.events.min_weight, settings.rules), sources, self._items
         )
@@ -107,8 +107,9 @@ class Stages:
 
     def _items(self, draft: Draft) -> int:
         catalogue, everything = self.inputs.catalogue, np.arange(len(self.inputs.catalogue.ids))
-        if (is_hidden := catalogue.stand_ins(everything) != everything).any():  # for look-ups that search by themselves
-            draft.add_model("hidden", {"item_ids": catalogue.ids.filter(is_hidden)})
+        hidden = {"neighbours": catalogue.stand_ins(everything) != everything, "recommendations": ~catalogue.is_candidate}
+        if any(mask.any() for mask in hidden.values()):  # for look-ups that search by themselves
+            draft.add_model("hidden", {name: catalogue.ids.filter(mask) for name, mask in hidden.items()})
         blank = driver_frame(self.build.workspace.spark, [], RESULT_TABLES["items"])
         items = (self.inputs.items or blank).select(*blank.drop("rating_count").columns)
         counts = (self.inputs.ratings.by_item if self.inputs.ratings else blank).select("item_id", "rating_count")

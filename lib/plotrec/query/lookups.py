@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from plotrec.errors import InputError
 from plotrec.query.release import LiveRelease
@@ -30,7 +31,10 @@ def _with_titles(release: LiveRelease, rows: list[Row]) -> list[Row]:
     return [by_id[row["item_id"]] | row for row in rows if row["item_id"] in by_id]
 
 
-def best_of(release: LiveRelease, ids: pa.Array, scores: np.ndarray, is_listed: np.ndarray, count: int) -> list[Row]:
+def best_of(release: LiveRelease, table: str, ids: pa.Array, scores: np.ndarray, count: int) -> list[Row]:
+    """Among those with a score above 0 that the rules would let into this table."""
+    hidden = release.model("hidden")[table] if "hidden" in release.models else ids[:0]
+    is_listed = (scores > 0) & ~pc.is_in(ids, hidden).to_numpy(zero_copy_only=False)
     best = np.flatnonzero(is_listed)[np.argsort(-scores[is_listed], kind="stable")[: 2 * count]]
     rows = _with_titles(release, [{"item_id": ids[at].as_py(), "score": float(scores[at])} for at in best])
     return [row | {"rank": rank} for rank, row in enumerate(rows[:count], 1)]

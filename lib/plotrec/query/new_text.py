@@ -63,9 +63,6 @@ def like_text(release: LiveRelease, text: str, count: int, space: str | None = N
     for name, (content, vector) in placed.items():
         found = _similarities(ItemVectors.from_arrays(content), vector)
         scores[positions(content["item_ids"], ids)] += found * weights[name] / sum(weights.values())
-    is_listed = scores[:-1] > 0
-    if "hidden" in release.models:
-        is_listed &= positions(ids, release.model("hidden")["item_ids"]) < 0
-    rows = best_of(release, ids, scores[:-1], is_listed, count)
+    rows = best_of(release, "neighbours", ids, scores[:-1], count)
     shared = _words(release, *placed["tfidf"], rows) if "tfidf" in placed else [""] * len(rows)
     return [row | {"words": words} for row, words in zip(rows, shared, strict=True)]

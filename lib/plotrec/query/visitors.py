@@ -15,15 +15,17 @@ Pulls = tuple[pa.Array, np.ndarray]
 """Items, and what each liked film adds to the score of each."""
 
 
-def _by_factors(model: dict, liked: pa.Array) -> Pulls | None:
+def _by_factors(release: LiveRelease, liked: pa.Array) -> Pulls | None:
     """The least-squares fit that a user with these likes would get. The factors' Gram matrix is the identity."""
-    vectors, places = model["whitened"], positions(liked, model["item_ids"])
-    own = vectors[places] * (is_known := model["is_known"][places] > 0)[:, None]
-    if not is_known.all():
+    if "likes" not in release.models:
         return None
+    model = release.model("likes")
+    vectors, places, is_known = model["whitened"], positions(liked, model["item_ids"]), model["is_known"] > 0
+    if not is_known[places].all():
+        return None
+    own = vectors[places]
     fit = np.linalg.solve(np.eye(own.shape[1]) + _CONFIDENCE * own.T @ own, (1 + _CONFIDENCE) * own.T)
-    is_listed = (model["is_candidate"] & model["is_known"]) > 0
-    return model["item_ids"].filter(is_listed), (vectors @ fit.astype(np.float32))[is_listed]
+    return model["item_ids"].filter(is_known), (vectors @ fit.astype(np.float32))[is_known]
 
 
 def _by_neighbours(release: LiveRelease, liked: pa.Array) -> Pulls:
@@ -38,17 +40,10 @@ def _by_neighbours(release: LiveRelease, liked: pa.Array) -> Pulls:
 
 def for_likes(release: LiveRelease, liked: list[Row], count: int) -> list[Row]:
     """From the served model's factors; or, if it has none for one of these films, from their neighbours."""
-    liked_ids, model = (
-        pa.array([item["item_id"] for item in liked]),
-        release.model("likes") if "likes" in release.models else None,
-    )
-    ids, pulls = (model and _by_factors(model, liked_ids)) or _by_neighbours(release, liked_ids)
-    is_listed = positions(ids, liked_ids) < 0
-    if model:
-        is_listed &= model["is_candidate"][positions(ids, model["item_ids"])] > 0
-    rows = best_of(release, ids, pulls.sum(axis=1), is_listed, count)
-    for row, own in zip(
-        rows, pulls[positions(pa.array([row["item_id"] for row in rows], pa.string()), ids)], strict=True
-    ):
+    liked_ids = pa.array([item["item_id"] for item in liked])
+    ids, pulls = _by_factors(release, liked_ids) or _by_neighbours(release, liked_ids)
+    rows = best_of(release, "recommendations", ids, pulls.sum(axis=1) * (positions(ids, liked_ids) < 0), count)
+    places = positions(pa.array([row["item_id"] for row in rows], pa.string()), ids)
+    for row, own in zip(rows, pulls[places], strict=True):
         row["because"] = [liked[at] for at in np.argsort(-own, kind="stable")[:_REASONS] if own[at] > 0]
     return rows
