@@ -6,12 +6,12 @@ BIN := .venv/bin
 comma := ,
 STAMP := .venv/ready-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: setup demo test test-nlp drills lint bench docs pack
+.PHONY: setup gensim demo test test-nlp drills lint bench docs pack
 
 setup: $(STAMP) .venv/warm
 
 $(STAMP): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("plotrec needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Set-up needs Python 3.14 or later: make PYTHON=python3.14")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	scripts/provide_java.sh .venv
@@ -23,6 +23,9 @@ $(STAMP): pyproject.toml constraints.txt
 	-$(BIN)/python scripts/archive_classes.py
 	@touch $@
 
+gensim: setup
+	@$(BIN)/python -c 'import gensim' 2>/dev/null || scripts/build_gensim.sh $(BIN)/python
+
 demo: setup
 	$(BIN)/plotrec demo
 
@@ -31,16 +34,15 @@ pack: setup
 	rm -rf build/demo && $(BIN)/plotrec demo --out build/demo >/dev/null && rm -rf build/demo
 	$(BIN)/python scripts/pack_environment.py build/environment.tar.gz --extras "$(PACK_EXTRAS)"
 
-test: setup
+test: gensim
 	$(BIN)/pytest
 
-# On Spark 3.5, which this also keeps working.
+# On Spark 3.5 and Python 3.11, which this also keeps working.
 test-nlp:
-	@$(MAKE) --silent setup EXTRAS=test,nlp
 	scripts/with_spark.sh 3.5 pytest -m nlp tests/text
 
 drills:
-	@$(MAKE) --silent setup EXTRAS=test,drills
+	@$(MAKE) --silent gensim EXTRAS=test,drills
 	$(BIN)/pytest drills
 
 lint:
@@ -51,7 +53,7 @@ lint:
 	$(BIN)/lint-imports
 
 bench:
-	@$(MAKE) --silent setup EXTRAS=bench
+	@$(MAKE) --silent gensim EXTRAS=bench
 	$(BIN)/python benchmarks/speed.py
 
 docs: setup

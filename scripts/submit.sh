@@ -4,8 +4,9 @@
 # docs/clusters.md describes PLOTREC_ENV, PYSPARK_PYTHON, SPARK_SUBMIT, PLOTREC_JARS and PLOTREC_LOG.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-[[ -d $root/.venv ]] && PATH=$root/.venv/bin:$PATH
-[[ -d $root/.venv/java ]] && export JAVA_HOME=$root/.venv/java
+venv=${PLOTREC_VENV:-$root/.venv}
+[[ -d $venv ]] && PATH=$venv/bin:$PATH
+[[ -d $venv/java ]] && export JAVA_HOME=$venv/java
 
 spark=() jars=() files=() archives=() mode= master= profile= python=${PYSPARK_PYTHON-}
 while [[ ${1-} != -- ]]; do

@@ -14,7 +14,9 @@ from support import DEMO, ROOT
 def test_the_wheel_runs_the_readmes_commands(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
-    subprocess.run([*pip, "install", "--no-deps", "--target", site := tmp_path / "site", *tmp_path.glob("*.whl")], check=True)
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--target", site := tmp_path / "site", *tmp_path.glob("*.whl")], check=True
+    )
     (home := tmp_path / "home").mkdir()
     for file in DEMO.values():
         shutil.copy(site / "plotrec/demo" / file.name, home)
@@ -24,7 +26,9 @@ def test_the_wheel_runs_the_readmes_commands(tmp_path):
     variables = {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(tmp_path)}
     variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     script = "\n".join(["set -e", "python -c 'import plotrec; print(plotrec.__file__)'", *commands])
-    result = subprocess.run(["bash", "-c", script], cwd=home, env=os.environ | variables, capture_output=True, text=True)
+    result = subprocess.run(
+        ["bash", "-c", script], cwd=home, env=os.environ | variables, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith(str(site)) and len(commands) > 5
     assert {"Inception", "Toy Story 2"} <= set(re.findall(r"\d  (.*?) \(", result.stdout))

@@ -3,6 +3,6 @@
 # Create the cluster with the classification {"Classification": "delta-defaults", "Properties": {"delta.enabled": "true"}}.
 # Every node needs python3.11.
 set -euo pipefail
-make pack PYTHON=python3.11
+scripts/with_spark.sh 3.5 python scripts/pack_environment.py build/environment.tar.gz
 SPARK_SUBMIT=/usr/bin/spark-submit PLOTREC_JARS=provided \
-  scripts/submit.sh --properties-file conf/yarn.conf -- conf/nightly.toml --date "$(date -u -d yesterday +%F)"
+  scripts/with_spark.sh 3.5 scripts/submit.sh --properties-file conf/yarn.conf -- conf/nightly.toml --date "$(date -u -d yesterday +%F)"

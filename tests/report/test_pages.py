@@ -1,5 +1,6 @@
 """The reports, as a browser shows them."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -66,7 +67,8 @@ def test_a_release_is_shown_beside_the_last(nights):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_a_browser_searches_the_films_and_shows_markup_as_text(nights, tmp_path):
-    flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-first-run --dump-dom".split()
+    flags = "--headless --disable-gpu --disable-background-networking --no-first-run --dump-dom".split()
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)  # as root it will not start otherwise
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", f"{nights[1].as_uri()}#film=ALIEN"]
     page = Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
     assert "img" not in page.tags and page.tags.count("circle") >= 200

@@ -4,13 +4,13 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from plotrec.errors import InputError
+from plotrec.extras import require_extra
 from plotrec.models.model import Model
 from plotrec.options import explain
 from plotrec.pipeline.settings import Settings
@@ -18,7 +18,6 @@ from plotrec.redaction import has_credentials
 from plotrec.vectors.registry import HYBRID_SPACE, TASTE_SPACE
 
 _FEEDBACK = ["ratings", "events"]
-_EXTRAS = {"torch": "torch", "encoder": "sentence_transformers", "nlp": "sparknlp"}
 _DATE = re.compile(r"\{date(?::([^}]*))?\}")
 
 
@@ -62,7 +61,7 @@ def _check_together(settings: Settings) -> None:
         raise InputError(f"setting rules.diversity: needs a model with factors, which {settings.ranking_model} is not")
     if settings.lists.path and settings.evaluate.among == "test_items":
         raise InputError("lists: they can only be judged with evaluate.among = catalogue")
-    _require_extra("text.engine", settings.text.engine, "nlp" if settings.text.uses_nlp else None)
+    require_extra("setting text.engine: spark_nlp", "nlp" if settings.text.uses_nlp else None)
     _check_spaces(settings, "vectors.spaces", settings.vectors.spaces or [])
     _check_model(settings, "model", settings.ranking_model, settings.named(settings.ranking_model))
     for contender in settings.evaluate.contenders(settings.models, [], settings.seed):
@@ -72,13 +71,8 @@ def _check_together(settings: Settings) -> None:
         raise InputError(f"summary {settings.summary}: is a folder, not a file")
 
 
-def _require_extra(setting: str, name: str, extra: str | None) -> None:
-    if extra and not find_spec(_EXTRAS[extra]):
-        raise InputError(f"setting {setting}: {name} needs an extra: pip install 'plotrec[{extra}]'")
-
-
 def _check_model(settings: Settings, setting: str, name: str, model: Model) -> None:
-    _require_extra(setting, name, model.extra)
+    require_extra(f"setting {setting}: {name}", model.extra)
     _check_spaces(settings, setting, model.text_spaces([]))
 
 
@@ -89,7 +83,7 @@ def _check_spaces(settings: Settings, setting: str, spaces: list[str]) -> None:
     for space in settings.vectors.with_foundations(spaces):
         if space == "pretrained" and not settings.vectors.pretrained.path:
             raise InputError(f"setting {setting}: pretrained needs vectors.pretrained.path")
-        _require_extra(setting, space, getattr(settings.vectors, space).extra)
+        require_extra(f"setting {setting}: {space}", getattr(settings.vectors, space).extra)
 
 
 def _dated(settings: Settings) -> Settings:

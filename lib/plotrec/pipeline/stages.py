@@ -107,7 +107,10 @@ class Stages:
 
     def _items(self, draft: Draft) -> int:
         catalogue, everything = self.inputs.catalogue, np.arange(len(self.inputs.catalogue.ids))
-        hidden = {"neighbours": catalogue.stand_ins(everything) != everything, "recommendations": ~catalogue.is_candidate}
+        hidden = {
+            "neighbours": catalogue.stand_ins(everything) != everything,
+            "recommendations": ~catalogue.is_candidate,
+        }
         if any(mask.any() for mask in hidden.values()):  # for look-ups that search by themselves
             draft.add_model("hidden", {name: catalogue.ids.filter(mask) for name, mask in hidden.items()})
         blank = driver_frame(self.build.workspace.spark, [], RESULT_TABLES["items"])

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from plotrec.arrays import Arrays
 from plotrec.errors import InputError
+from plotrec.extras import require_extra
 from plotrec.query.release import LiveRelease
 from plotrec.report.topics import Topics
 from plotrec.text.reader import Reader
@@ -56,6 +57,7 @@ def near_words(release: LiveRelease, word: str, count: int, space: str | None) -
 
 
 def export_words(release: LiveRelease, file: Path, space: str | None) -> int:
+    require_extra("export-words", "gensim")
     from gensim.models import KeyedVectors  # a second to import
 
     terms, vectors = _word_vectors(release, space)

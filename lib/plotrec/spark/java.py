@@ -5,13 +5,21 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
+
+from packaging.version import Version
 
 from plotrec.errors import PlotrecError
 
-OLDEST, NEWEST = 17, 23  # Hadoop 3.4 calls Subject.getSubject, which Java 24 removed
+OLDEST = 17
 PRIVATE_HOME = Path(sys.prefix) / "java"
 """Where `make setup` puts a runtime when the machine has none."""
+
+
+def newest() -> int:
+    """Before 4.2, Spark has a Hadoop that calls Subject.getSubject, which Java 24 removed."""
+    return 25 if Version(metadata.version("pyspark")) >= Version("4.2") else 21
 
 
 def _is_usable(home: Path) -> bool:
@@ -20,7 +28,7 @@ def _is_usable(home: Path) -> bool:
     except OSError:
         return False
     version = re.search(r'version "(\d+)', banner)
-    return bool(version and OLDEST <= int(version[1]) <= NEWEST)
+    return bool(version and OLDEST <= int(version[1]) <= newest())
 
 
 def java_home() -> Path:
@@ -30,8 +38,8 @@ def java_home() -> Path:
         if home and _is_usable(home):
             return home
     raise PlotrecError(
-        "Spark needs Java 17 or 21: install it (apt install openjdk-17-jre-headless, or brew install openjdk@17), "
-        "or point JAVA_HOME at it"
+        f"Spark needs Java {OLDEST} to {newest()}: install it (apt install openjdk-{newest()}-jre-headless, or "
+        f"brew install openjdk@{newest()}), or point JAVA_HOME at it"
     )
 
 

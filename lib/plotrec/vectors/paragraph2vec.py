@@ -23,6 +23,7 @@ _TEXTS_FOR_CENTRE = 2000
 
 
 class Paragraph2Vec(DenseSpace):
+    extra = "gensim"
     is_steady = False
 
     method: Literal["dbow", "dm"] = "dbow"

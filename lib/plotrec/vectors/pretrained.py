@@ -13,6 +13,8 @@ from plotrec.vectors.words import MeanOfWords
 
 
 class Pretrained(MeanOfWords):
+    extra = "gensim"
+
     path: str | None = None
     """A file in word2vec's text or binary (`.bin`) format, or GloVe's, perhaps compressed."""
     max_words: int = Field(500_000, ge=1)
