@@ -1,18 +1,17 @@
 """What every model in the registry must do. A new one is tested here as soon as it is registered."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pandas as pd
 import pytest
 
+from plotrec.extras import is_installed
 from plotrec.models.registry import ModelOptions
 from plotrec.store.tables import SOURCES
 from plotrec.vectors.space import ItemVectors
 from support import DEMO, content, evaluate, predicted, publish, serve
 
 MODELS = dict(ModelOptions())
-ABLE = [name for name, model in MODELS.items() if not model.extra or find_spec(model.extra)]
+ABLE = [name for name, model in MODELS.items() if is_installed(model.extra)]
 SIZE, UNRATED, BLANK = 42, 40, 41
 # RMSE and NDCG@10 on a fifth of each user's ML-100K ratings. A model with no line must beat predicting item means.
 BANDS = {

@@ -25,7 +25,8 @@ def test_tables_have_the_documented_columns_on_the_basic_protocol(spark, demo):
 def test_the_summary_names_every_stage(demo):
     summary = json.loads((demo.parent / "summary.json").read_text())
     spaces = [f"{step}.{space}" for step in ("vectors", "neighbours") for space in ("word2vec", "lda", "als", "hybrid")]
-    spaces += ["vectors.tfidf", "attributes", "items", "gate"]
+    spaces += ["vectors.tfidf", "attributes", "items", "gate", "spellings", "sample"]
+    spaces += ["reasons.neighbours", "reasons.recommendations"]
     assert set(summary["stages"]) == {"ingest", "tokens", *spaces, "train", "recommend", "predict", "publish"}
     assert summary["stages"]["recommend"]["rows"] == len(read(demo, "recommendations"))
     assert read(demo, "runs")[["run_id", "status"]].values.tolist() == [[summary["run_id"], "published"]]
