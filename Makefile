@@ -35,7 +35,7 @@ pack: setup
 	$(BIN)/python scripts/pack_environment.py build/environment.tar.gz --extras "$(PACK_EXTRAS)"
 
 test: gensim
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # On Spark 3.5 and Python 3.11, which this also keeps working.
 test-nlp:

@@ -1,38 +1,27 @@
 """What links are worth to the default model, and SoRec, BPR and SBPR beside Cornac's."""
 
 import tempfile
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from cornac.models import BPR, SBPR, SoRec
 
 from accuracy import yardstick
-from harness import Comparison, no_higher, no_lower, timed, verdict
+from harness import no_higher, no_lower, verdict
 from material import Material
 from page import Table
-from plotrec.ingest.inputs import read_inputs
-from plotrec.models.predict import predict
-from plotrec.models.recommend import recommend
-from plotrec.models.rules import Lister
-from plotrec.models.serving import Served, prepare
-from plotrec.models.training import fit
 from plotrec.pipeline.job import run_job
 from plotrec.pipeline.loading import load_settings
 from plotrec.pipeline.settings import Settings
 from plotrec.pipeline.summary import new_run_id
 from plotrec.progress import Progress
-from simulated import simulate_ratings
 from social_peers import Cornac
 
 _FILES = {
     "FilmTrust": ("filmtrust/ratings.txt", "filmtrust/trust.txt", {"sep": " ", "header": None}),
     "Last.fm": ("lastfm-2k/user_artists.dat", "lastfm-2k/user_friends.dat", {"sep": "\t"}),
 }
-_SOREC_EPOCHS = 30  # of Cornac's default 100, which would take ten minutes
-_RATINGS, _USERS, _ITEMS, _FRIENDS, _SCORED_USERS = 10_000_000, 100_000, 20_000, 10, 2000
 
 
 def _real(material: Material, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -43,7 +32,7 @@ def _real(material: Material, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
-def _settings(folder: Path, inputs: dict[str, pd.DataFrame | None], *assignments: str) -> Settings:
+def settings_for(folder: Path, inputs: dict[str, pd.DataFrame | None], *assignments: str) -> Settings:
     paths = {f"{name}.path": str(folder / f"{name}.parquet") for name, rows in inputs.items() if rows is not None}
     for key, path in paths.items():
         inputs[key.removesuffix(".path")].to_parquet(path, index=False, row_group_size=1_000_000)
@@ -52,7 +41,7 @@ def _settings(folder: Path, inputs: dict[str, pd.DataFrame | None], *assignments
 
 def _job(material: Material, inputs: dict[str, pd.DataFrame | None], *assignments: str) -> Path:
     folder = Path(tempfile.mkdtemp(dir=material.scratch))
-    run_job(material.workspace.spark, _settings(folder, inputs, *assignments), new_run_id(), Progress())
+    run_job(material.workspace.spark, settings_for(folder, inputs, *assignments), new_run_id(), Progress())
     return folder / "out"
 
 
@@ -114,49 +103,3 @@ def beside_cornac(material: Material) -> None:
     for name, grid in grids.items():
         ours, theirs = _figure(material, "Last.fm", True, f"model={name}"), _best_of_cornac(material, "Last.fm", grid)
         table.put(name, [f"`{name}`", "Last.fm", no_lower("NDCG@10", ours, theirs, 0)])
-
-
-def _simulated(material: Material) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Training ratings, test ratings and links. A friend is another rater of one of the user's films."""
-    count, users = (max(int(own * material.fraction), _SCORED_USERS) for own in (_RATINGS, _USERS))
-    rows = simulate_ratings(count, users, _ITEMS).drop(columns="timestamp")
-    is_test = (rows.user_id < _SCORED_USERS) & (rows.index % 10 == 0)
-    raters = rows[~is_test].sort_values("item_id", kind="stable").user_id
-    links = (
-        pd.DataFrame({"user_id": raters, "friend_id": np.roll(raters, 1)})
-        .sort_index()
-        .groupby("user_id")
-        .head(_FRIENDS)
-    )
-    return rows[~is_test], rows[is_test].astype({"user_id": str, "item_id": str}), links
-
-
-def social(material: Material) -> Iterator[Comparison]:
-    """From the packed ratings and the links' rows to stored factors."""
-    (train, test, links), workspace, judge = _simulated(material), material.workspace, yardstick(material.data)
-    settings = _settings(material.scratch, {"ratings": train, "links": links, "pairs": test.drop(columns="rating")})
-    inputs, peer, bpr = read_inputs(workspace, settings), Cornac(train, links), settings.models.bpr
-    like_ours = {"k": bpr.rank, "max_iter": bpr.epochs, "learning_rate": 0.05, "num_threads": workspace.cores}
-    for name, model in (
-        ("sorec", SoRec(k=10, max_iter=_SOREC_EPOCHS)),
-        ("bpr", BPR(**like_ours)),
-        ("sbpr", SBPR(**like_ours)),
-    ):
-        own, catalogue = settings.named(name), inputs.catalogue
-        own = own if name == "sorec" else own.model_copy(update={"consumed_from": 0})
-        ours = timed(lambda own=own: fit(workspace, own, inputs.ratings, inputs.catalogue, {}, None, inputs.follows))
-        theirs = timed(lambda model=model: model.fit(peer.data))
-        prepared = prepare(own, ours.value.shared, {}, catalogue.is_candidate) | {"ids": catalogue.ids}
-        served, numbered = Served(own, workspace.ship(prepared).load), test.astype({"user_id": int, "item_id": int})
-        if name == "sorec":
-            rows = predict(served, ours.value.users, inputs.pairs).selectExpr("user_id", "inline(entries)").toPandas()
-            errors = (
-                judge.rmse(test, own) for own in (rows, test.assign(prediction=peer.predictions(model, numbered)))
-            )
-            quality = no_higher("RMSE", *errors, 0)
-        else:
-            lists = recommend(Lister(served), ours.value.users, 10, settings.search).where(f"user_id < {_SCORED_USERS}")
-            both = lists.selectExpr("user_id", "inline(entries)").toPandas(), peer.lists(model, numbered.user_id)
-            quality = no_lower("NDCG@10", *(judge.ndcg(test, test, own) for own in both), 0)
-        work = f"`{name}`, {len(train) / 1e6:.1f}M simulated ratings"
-        yield Comparison(name, work, ours.seconds, "Cornac", theirs.seconds, 2, quality)

@@ -8,7 +8,7 @@ import comparing
 import default_model
 import factorisation
 import neighbours
-import social
+import social_speed
 import tokenising
 import topics
 import whole_job
@@ -24,7 +24,7 @@ _COMMANDS = [
 _STAGES = [
     tokenising.tokens, word_vectors.cbow, neighbours.cosine, neighbours.noise, neighbours.kl, factorisation.als,
     factorisation.als_kernel, factorisation.lists, topics.lda, topics.btm, default_model.blend,
-    default_model.blend_large, social.social, tokenising.tokens_nlp,
+    default_model.blend_large, social_speed.sorec, social_speed.bpr, social_speed.sbpr, tokenising.tokens_nlp,
 ]  # fmt: skip
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [*_COMMANDS, *_STAGES, whole_job.sharded]}
 

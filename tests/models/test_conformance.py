@@ -34,6 +34,8 @@ BANDS = {
     "popularity": ((1.0, 1.05), (0.17, 0.24)),
     "random": ((1.45, 1.58), (0.005, 0.025)),
 }
+# Shards draw their own examples, which changes these models as another seed would.
+NOISE = dict.fromkeys(("bpr", "sbpr", "tbpr"), 0.015) | dict.fromkeys(("gmf", "mlp", "livr", "random"), 0.035)
 ON_TFIDF = ['vectors.spaces=["tfidf"]', *(f"models.{name}.space=tfidf" for name in ("space_knn", "teccs", "teics"))]
 every_model = pytest.mark.parametrize(
     "name", [pytest.param(name, marks=pytest.mark.skipif(name not in ABLE, reason="needs an extra")) for name in MODELS]
@@ -129,4 +131,4 @@ def test_accuracy_on_real_data_at_1_and_8_shards(name, on_real_data):
         if band:
             one, eight = (results[name][metric].value for results in on_real_data)
             assert band[0] < one < band[1]
-            assert eight == pytest.approx(one, abs=0.03 if name == "random" else 0.006)
+            assert eight == pytest.approx(one, abs=NOISE.get(name, 0.006))

@@ -47,7 +47,7 @@ def test_unchanged_input_publishes_nothing_and_a_failed_night_resumes(night, out
         night(ratings=spoilt)
     assert len(read(out, "releases")) == 1
     summary = night(ratings=spoilt)
-    assert reused(summary) == {*TEXT_STAGES, "train", "recommend"}
+    assert reused(summary) == {*TEXT_STAGES, "spellings", "train", "recommend"}
     assert list(read(out, "runs").sort_values("started_at").status) == ["published", "unchanged", "failed", "published"]
     (row,) = read(out, "rejected").query("run_id == @summary.run_id").itertuples()
     assert (row.input, row.reason, json.loads(row.record)["rating"]) == (
@@ -59,7 +59,7 @@ def test_unchanged_input_publishes_nothing_and_a_failed_night_resumes(night, out
 
 
 def test_changed_plots_are_folded_in_and_a_rollback_leaves_out_what_has_gone(spark, night, out, demo):
-    films = pd.concat([FILMS[FILMS.item_id != "3"], FILMS[:1].assign(item_id="0 twin")])
+    films = pd.concat([FILMS[FILMS.item_id != "3"], FILMS[:1].assign(item_id="0 twin", title="Twin")])
     films.loc[films.item_id == "9", "plot"] = FILMS["plot"][50]
     ratings = RATINGS[(RATINGS.item_id != "3") & (RATINGS.user_id != "7")]
     summary = night(items=films, ratings=ratings)

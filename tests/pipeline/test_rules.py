@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from deltalake import DeltaTable
 
 from plotrec.errors import InputError
 from plotrec.query.new_text import like_text
@@ -113,17 +114,17 @@ def test_diversity_and_new_items_and_a_row_for_each_user(spark, tmp_path):
 
     gone = lists.item_id.mode()[0]
     inputs = saved(tmp_path, items=FILMS[FILMS.item_id != gone], ratings=ratings[ratings.item_id != gone])
-    publish(spark, out, *QUICK, **inputs)
+    publish(spark, out, *QUICK, *rules[1:3], **inputs)
     genres = FILMS.set_index("item_id").genres.str.get_dummies()
     varied, plain = (
         genres.loc[own.item_id].groupby(own.user_id.to_numpy()).max().sum(axis=1).mean()
         for own in (lists, content(out, "recommendations"))
     )
     assert varied > plain
-    assert read(out, "user_lists").empty
+    assert not LiveRelease(out).read("user_lists")
 
     roll_back(spark, out, first)
-    rows, kept = content(out, "user_lists"), lists[lists.item_id != gone]
+    rows, kept = DeltaTable(out / "user_lists").to_pandas(), lists[lists.item_id != gone]
     assert np.concatenate(rows.item_ids).tolist() == kept.item_id.tolist()
     assert np.concatenate(rows.scores).tolist() == kept.score.tolist()
     assert gone not in read(out, "recommendation_reasons")[["item_id", "liked_id"]].to_numpy()

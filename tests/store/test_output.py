@@ -38,7 +38,8 @@ def test_an_interrupted_publish_is_finished_before_any_input_is_read(spark, out,
     releases, runs = read(out, "releases").sort_values("published_at"), read(out, "runs").sort_values("started_at")
     assert list(releases.run_id) == list(runs.run_id[:2])
     for table, version in releases.table_versions.iloc[-1]:
-        assert set(read(out, table).run_id) == set(read(out, table, version).run_id) == {releases.run_id.iloc[-1]}
+        expected = set() if table == "neighbour_reasons" else {releases.run_id.iloc[-1]}  # there are no plots now
+        assert set(read(out, table).run_id) == set(read(out, table, version).run_id) == expected
     assert runs[["status", "retry_may_help"]].values.tolist() == [
         ["published", False],
         ["failed", True],

@@ -121,7 +121,7 @@ def test_each_text_of_a_mixed_catalogue_is_read_in_its_own_language(spark):
 
 
 def test_nearly_every_language_has_stop_words(spark):
-    read = reader(spark, [("a", name) for name in NAMES], language="uk")
+    read = reader(spark, [("a", name) for name in NAMES], language="vi")
     assert {usual_name(own.language) for own in read.tokenisers if not own.stop_words} == {
         "nepali",
         "serbian",

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -109,6 +110,8 @@ def start_session(
     """Join spark-submit's JVM, or start one that logs to `log`. `given` are the user's own Spark settings."""
     if session := SparkSession.getActiveSession():
         return session
+    # Spark's functions ask for pandas even where they pass only Arrow, as ours do.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     jars = [] if is_submitted() else find_jars(jars_folder, nlp, s3)
     if is_submitted():
         SparkContext._ensure_initialized()

@@ -13,10 +13,10 @@ _CODES = """
     ar:arabic hy:armenian eu:basque ca:catalan zh:chinese cs:czech da:danish nl:dutch en:english eo:esperanto
     et:estonian fi:finnish fr:french de:german el:greek hi:hindi hu:hungarian id:indonesian ga:irish it:italian
     lt:lithuanian ne:nepali no:norwegian fa:persian pl:polish pt:portuguese ro:romanian ru:russian sr:serbian st:sesotho
-    es:spanish sv:swedish ta:tamil tr:turkish yi:yiddish
+    es:spanish sv:swedish ta:tamil tr:turkish uk:ukrainian yi:yiddish
 """
 _NAMES = {code: code for code in stopwordsiso.langs()} | dict(pair.split(":") for pair in _CODES.split())
-_VARIANTS = {"porter": "english", "dutch_porter": "dutch"}
+_VARIANTS = {"porter": "english", "dutch_porter": "dutch", "earlymodernenglish": "english"}
 NAMES = sorted({*Stemmer.algorithms(), "chinese"})
 TELLING_LENGTH = 300
 """The characters of a text that its language is told from."""

@@ -24,6 +24,7 @@ from plotrec.spark.rounds import Shard
 _START_DEVIATION = 0.05
 _ROUNDS_AN_EPOCH, _DRAWS_AT_ONCE = 8, 16_384
 _DRAWS_WITHOUT_HISTORY = 10
+_DRAWS, _EPOCH_RANGE = 20_000_000, (50, 200)
 
 
 class Lesson:
@@ -53,8 +54,8 @@ class Bpr(Consuming, FactorModel):
 
     rank: int = Field(31, ge=1, le=2048)
     """The number of factors, besides the bias."""
-    epochs: int = Field(50, ge=1)
-    """Each draws as often as there are consumed pairs."""
+    epochs: int | None = Field(None, ge=1)
+    """Each draws as often as there are consumed pairs. Unset: 200, and down to 50 for many ratings."""
     learning_rate: float = Field(0.1, gt=0, le=0.5)
     """The first step size. It falls to zero."""
     regularisation: float | None = Field(None, ge=0, le=1)
@@ -63,6 +64,9 @@ class Bpr(Consuming, FactorModel):
     def lesson(self, shard: Shard, sampler: Sampler) -> Generator[np.ndarray, np.ndarray, Lesson]:
         yield from ()
         return Lesson(sampler)
+
+    def epochs_for(self, ratings: int) -> int:
+        return self.epochs or int(np.clip(_DRAWS // ratings, *_EPOCH_RANGE))
 
     def _start(self, shard: Shard, feedback: Feedback, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Users, items, and the two sides' rates. The first coordinate is the bias, which users hold at 1."""
@@ -76,7 +80,10 @@ class Bpr(Consuming, FactorModel):
     def fit(self, shard: Shard, feedback: Feedback, seed: int) -> Fitting:
         # A replica wants its most used rows first.
         order, own = np.argsort(-feedback.item_counts, kind="stable"), self.consumed(feedback)
-        rows, rounds = np.argsort(order).astype(np.int32), self.epochs * _ROUNDS_AN_EPOCH
+        rows, rounds = (
+            np.argsort(order).astype(np.int32),
+            self.epochs_for(feedback.item_counts.sum()) * _ROUNDS_AN_EPOCH,
+        )
         graph = yield from connect(shard, feedback.links, feedback.user_count)
         sampler = yield from Sampler.start(shard, own._replace(items=rows[own.items]), graph, len(rows))
         lesson, (users, items, rates) = (yield from self.lesson(shard, sampler)), self._start(shard, feedback, seed)
