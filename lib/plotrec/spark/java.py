@@ -18,8 +18,9 @@ PRIVATE_HOME = Path(sys.prefix) / "java"
 
 
 def newest() -> int:
-    """Before 4.2, Spark has a Hadoop that calls Subject.getSubject, which Java 24 removed."""
-    return 25 if Version(metadata.version("pyspark")) >= Version("4.2") else 21
+    """Spark 3's Arrow fails on Java 21. Before 4.2, its Hadoop calls Subject.getSubject, which Java 24 removed."""
+    spark = Version(metadata.version("pyspark")).release[:2]
+    return 25 if spark >= (4, 2) else 21 if spark >= (4, 0) else OLDEST
 
 
 def _is_usable(home: Path) -> bool:
@@ -38,8 +39,8 @@ def java_home() -> Path:
         if home and _is_usable(home):
             return home
     raise PlotrecError(
-        f"Spark needs Java {OLDEST} to {newest()}: install it (apt install openjdk-{newest()}-jre-headless, or "
-        f"brew install openjdk@{newest()}), or point JAVA_HOME at it"
+        f"Spark needs Java {OLDEST} or later, up to {newest()}: install it (apt install "
+        f"openjdk-{newest()}-jre-headless, or brew install openjdk@{newest()}), or point JAVA_HOME at it"
     )
 
 
