@@ -18,8 +18,11 @@ def test_the_language_is_detected(spark, data, folder, language):
     assert [own.language for own in TextOptions().reader(plots).tokenisers] == [language]
 
 
-def test_chinese_neighbours_share_the_genres_that_were_kept_from_them(spark, data, tmp_path):
-    films = pd.read_csv(data / "douban-zh/plots.csv.gz", dtype=str).dropna(subset=["plot", "genres"])
+@pytest.mark.parametrize(
+    ("folder", "topic_words"), [("douban-zh", {"警察", "爱情"}), ("filmaffinity-es", {"policía", "familia"})]
+)
+def test_neighbours_share_the_genres_that_were_kept_from_them(spark, data, tmp_path, folder, topic_words):
+    films = pd.read_csv(data / folder / "plots.csv.gz", dtype=str).dropna(subset=["plot", "genres"])
     films.drop(columns="genres").to_csv(tmp_path / "films.csv", index=False)
     spaces = "vectors.spaces=['tfidf', 'film_lda']", "top_k=5"
     publish(spark, out := tmp_path / "out", *spaces, items=tmp_path / "films.csv")
@@ -33,5 +36,5 @@ def test_chinese_neighbours_share_the_genres_that_were_kept_from_them(spark, dat
         chance = overlap(lists.item_id, np.random.default_rng(0).permutation(lists.neighbour_id))
         assert overlap(lists.item_id, lists.neighbour_id) > 1.4 * chance
     release = LiveRelease(out)
-    assert {"警察", "爱情"} <= {word for *_, words in text_models.topics(release, None).topics for word in words}
+    assert topic_words <= {word for *_, words in text_models.topics(release, None).topics for word in words}
     assert any(term.startswith("director:") for term in release.model("film_lda")["terms"].to_pylist())

@@ -62,7 +62,7 @@ def test_a_release_is_shown_beside_the_last(nights):
         "Topics of lda",
     ):
         assert said in texts
-    assert {"ndcg@10 against releases before this one", "Mean coherence against topics"} <= set(texts)
+    assert {"ndcg@10 against release (0 is this)", "Mean coherence against topics"} <= set(texts)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

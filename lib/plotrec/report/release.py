@@ -24,7 +24,7 @@ def _trends(releases: list[Metrics]) -> list[Chart]:
             for name, key in keys.items()
         }
         if len(lines["model"]) > 1:
-            charts.append(Chart.of(measure, "releases before this one", lines))
+            charts.append(Chart.of(measure, "release (0 is this)", lines))
     return charts
 
 
