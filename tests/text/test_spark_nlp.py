@@ -77,7 +77,7 @@ def test_a_saved_pipelines_tokens_are_taken_whole(workspace, tmp_path):
 
 def test_a_new_plot_is_folded_in_as_its_twin_was_read(spark, tmp_path):
     films, out, settings = pd.read_csv(DEMO["items"], dtype=str), tmp_path / "out", ["vectors.spaces=['tfidf']"]
-    for rows in (films, pd.concat([films, films[:1].assign(item_id="twin")])):
+    for rows in (films, pd.concat([films, films[:1].assign(item_id="twin", title="Twin")])):
         rows.to_csv(tmp_path / "films.csv", index=False)
         summary = publish(spark, out, "text.engine=spark_nlp", *settings, items=tmp_path / "films.csv")
     assert summary.stages["tokens"].rows == 1
