@@ -29,9 +29,9 @@ SECONDS = {
     "recommend: row": 4.0e-6,
     "predict: row": 2 * 13.8 / 8e6,
     "items: item": 2 * 3.0 / 500_000,
-    "reasons: neighbour": 2e-6,
-    "reasons: recommendation": 1e-5,
-    "sample: item": 2e-5,
+    "reasons: neighbour": 2 * 31.2 / 15e6,  # these three on a slower machine
+    "reasons: recommendation": 2 * 18.2 / 1.6e6,
+    "sample: item": 2 * 7.3 / 500_000,
     "gate: sampled rating": 2 * 9.1 / 500_000,
     "publish: row": 2 * 88.3 / 96.0e6,
 }
