@@ -70,5 +70,5 @@ def bpr(material: Material) -> Iterator[Comparison]:
 
 
 def sbpr(material: Material) -> Iterator[Comparison]:
-    """Cornac stores every friend's items for each user, and with ten friends each that does not fit in 24 GiB."""
+    """With ten friends each, the process was killed on a machine of 24 GiB, apparently for want of memory."""
     yield _beside(material, "sbpr", SBPR(**_like_ours(material)), friends=3)
